@@ -14,4 +14,4 @@ func subtractAVX2(dst []float32, src *float32, rows *float32, stride int, weight
 func conditionAVX2(mean []float32, variance *float32, row *float32, shift float32, precision float32)
 
 //go:noescape
-func improvementsAVX2(dst []float32, mean *float32, variance *float32, weight *float32, best float32) int
+func improvementsAVX2(dst []float32, mean *float32, variance *float32, weight *float32, best float32, widen float32) int

@@ -294,7 +294,7 @@ vector:
 	VZEROUPPER
 	RET
 
-// func improvementsAVX2(dst []float32, mean *float32, variance *float32, weight *float32, best float32) int
+// func improvementsAVX2(dst []float32, mean *float32, variance *float32, weight *float32, best float32, widen float32) int
 // Requires: AVX, AVX2, FMA3
 TEXT ·improvementsAVX2(SB), NOSPLIT, $0-64
 	MOVQ         dst_base+0(FP), AX
@@ -305,49 +305,51 @@ TEXT ·improvementsAVX2(SB), NOSPLIT, $0-64
 	MOVQ         variance+32(FP), DI
 	MOVQ         weight+40(FP), R8
 	VBROADCASTSS best+48(FP), Y0
-	VMOVUPS      cff7fffff<>+0(SB), Y1
+	VBROADCASTSS widen+52(FP), Y1
+	VMOVUPS      cff7fffff<>+0(SB), Y2
 
 vector:
-	VMOVUPS     (DI), Y2
-	VMAXPS      c2b8cbccc<>+0(SB), Y2, Y2
-	VSQRTPS     Y2, Y2
-	VSUBPS      (SI), Y0, Y3
-	VXORPS      Y4, Y4, Y4
-	VSUBPS      Y3, Y4, Y4
+	VMOVUPS     (DI), Y3
+	VMULPS      Y1, Y3, Y3
+	VMAXPS      c2b8cbccc<>+0(SB), Y3, Y3
+	VSQRTPS     Y3, Y3
+	VSUBPS      (SI), Y0, Y4
+	VXORPS      Y5, Y5, Y5
+	VSUBPS      Y4, Y5, Y5
+	VMAXPS      Y4, Y5, Y5
+	VDIVPS      Y3, Y5, Y5
+	VMINPS      c41200000<>+0(SB), Y5, Y5
+	VMOVUPS     c3d0139e8<>+0(SB), Y6
+	VFMADD213PS c3e282441<>+0(SB), Y5, Y6
+	VFMADD213PS c3ecc422a<>+0(SB), Y5, Y6
+	VMOVUPS     c3da18976<>+0(SB), Y7
+	VFMADD213PS c3ed5c140<>+0(SB), Y5, Y7
+	VFMADD213PS c3f9591a0<>+0(SB), Y5, Y7
+	VFMADD213PS c3fd50c03<>+0(SB), Y5, Y7
+	VFMADD213PS c3f800000<>+0(SB), Y5, Y7
+	VDIVPS      Y7, Y6, Y6
+	VMULPS      Y3, Y6, Y6
+	VMULPS      Y5, Y5, Y5
+	VMULPS      c3f000000<>+0(SB), Y5, Y5
+	VXORPS      Y3, Y3, Y3
 	VMAXPS      Y3, Y4, Y4
-	VDIVPS      Y2, Y4, Y4
-	VMINPS      c41200000<>+0(SB), Y4, Y4
-	VMOVUPS     c3d0139e8<>+0(SB), Y5
-	VFMADD213PS c3e282441<>+0(SB), Y4, Y5
-	VFMADD213PS c3ecc422a<>+0(SB), Y4, Y5
-	VMOVUPS     c3da18976<>+0(SB), Y6
-	VFMADD213PS c3ed5c140<>+0(SB), Y4, Y6
-	VFMADD213PS c3f9591a0<>+0(SB), Y4, Y6
-	VFMADD213PS c3fd50c03<>+0(SB), Y4, Y6
-	VFMADD213PS c3f800000<>+0(SB), Y4, Y6
-	VDIVPS      Y6, Y5, Y5
-	VMULPS      Y2, Y5, Y5
-	VMULPS      Y4, Y4, Y4
-	VMULPS      c3f000000<>+0(SB), Y4, Y4
-	VXORPS      Y2, Y2, Y2
-	VMAXPS      Y2, Y3, Y3
-	VMINPS      c42700000<>+0(SB), Y4, Y4
-	VMULPS      cbfb8aa3b<>+0(SB), Y4, Y4
-	VCVTPS2DQ   Y4, Y2
-	VCVTDQ2PS   Y2, Y6
-	VSUBPS      Y6, Y4, Y4
-	VMOVUPS     c3aad3c05<>+0(SB), Y6
-	VFMADD213PS c3c1e61b0<>+0(SB), Y4, Y6
-	VFMADD213PS c3d635cba<>+0(SB), Y4, Y6
-	VFMADD213PS c3e75fd10<>+0(SB), Y4, Y6
-	VFMADD213PS c3f317214<>+0(SB), Y4, Y6
-	VFMADD213PS c3f800000<>+0(SB), Y4, Y6
-	VPSLLD      $0x17, Y2, Y2
-	VPADDD      Y2, Y6, Y6
-	VFMADD231PS Y6, Y5, Y3
-	VMULPS      (R8), Y3, Y3
-	VMOVUPS     Y3, (DX)
-	VMAXPS      Y1, Y3, Y1
+	VMINPS      c42700000<>+0(SB), Y5, Y5
+	VMULPS      cbfb8aa3b<>+0(SB), Y5, Y5
+	VCVTPS2DQ   Y5, Y3
+	VCVTDQ2PS   Y3, Y7
+	VSUBPS      Y7, Y5, Y5
+	VMOVUPS     c3aad3c05<>+0(SB), Y7
+	VFMADD213PS c3c1e61b0<>+0(SB), Y5, Y7
+	VFMADD213PS c3d635cba<>+0(SB), Y5, Y7
+	VFMADD213PS c3e75fd10<>+0(SB), Y5, Y7
+	VFMADD213PS c3f317214<>+0(SB), Y5, Y7
+	VFMADD213PS c3f800000<>+0(SB), Y5, Y7
+	VPSLLD      $0x17, Y3, Y3
+	VPADDD      Y3, Y7, Y7
+	VFMADD231PS Y7, Y6, Y4
+	VMULPS      (R8), Y4, Y4
+	VMOVUPS     Y4, (DX)
+	VMAXPS      Y2, Y4, Y2
 	ADDQ        $0x00000020, DX
 	ADDQ        $0x00000020, SI
 	ADDQ        $0x00000020, DI
@@ -356,16 +358,16 @@ vector:
 	JG          vector
 
 	// Spread the greatest value over all lanes, and find where it first stands.
-	VPERM2F128 $0x01, Y1, Y1, Y0
-	VMAXPS     Y0, Y1, Y1
-	VPERMILPS  $0x4e, Y1, Y0
-	VMAXPS     Y0, Y1, Y1
-	VPERMILPS  $0xb1, Y1, Y0
-	VMAXPS     Y0, Y1, Y1
+	VPERM2F128 $0x01, Y2, Y2, Y0
+	VMAXPS     Y0, Y2, Y2
+	VPERMILPS  $0x4e, Y2, Y0
+	VMAXPS     Y0, Y2, Y2
+	VPERMILPS  $0xb1, Y2, Y0
+	VMAXPS     Y0, Y2, Y2
 	XORQ       DX, DX
 
 find:
-	VCMPPS    $0x00, (AX)(DX*4), Y1, Y0
+	VCMPPS    $0x00, (AX)(DX*4), Y2, Y0
 	VMOVMSKPS Y0, BX
 	BSFL      BX, BX
 	JNZ       found

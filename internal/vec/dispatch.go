@@ -34,15 +34,15 @@ func Condition(mean, variance, row []float32, shift, precision float32) {
 	conditionAVX2(mean, &variance[0], &row[0], shift, precision)
 }
 
-// Improvements sets dst[j] to weight[j] times the [Improvement] at j, and returns the first index
-// of the greatest.
-func Improvements(dst, mean, variance, weight []float32, best float32) int {
+// Improvements sets dst[j] to weight[j] times the [Improvement] at j with its variance multiplied by widen,
+// and returns the first index of the greatest.
+func Improvements(dst, mean, variance, weight []float32, best, widen float32) int {
 	if !Accelerated {
-		return improvementsGo(dst, mean, variance, weight, best)
+		return improvementsGo(dst, mean, variance, weight, best, widen)
 	}
 	last := end(dst)
 	_, _, _ = mean[last], variance[last], weight[last]
-	return improvementsAVX2(dst, &mean[0], &variance[0], &weight[0], best)
+	return improvementsAVX2(dst, &mean[0], &variance[0], &weight[0], best, widen)
 }
 
 // end returns the last index that a kernel touches, for the bounds checks that assembly lacks.

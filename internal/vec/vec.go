@@ -102,10 +102,10 @@ func conditionGo(mean, variance, row []float32, shift, precision float32) {
 	}
 }
 
-func improvementsGo(dst, mean, variance, weight []float32, best float32) int {
+func improvementsGo(dst, mean, variance, weight []float32, best, widen float32) int {
 	top := 0
 	for j := range dst {
-		dst[j] = weight[j] * Improvement(mean[j], variance[j], best)
+		dst[j] = weight[j] * Improvement(mean[j], widen*variance[j], best)
 		if dst[j] > dst[top] {
 			top = j
 		}

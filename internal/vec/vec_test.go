@@ -94,11 +94,11 @@ func TestImprovements(t *testing.T) {
 		mean, variance, weight := random(rng, n, -1, 4), random(rng, n, 0.2, 2), random(rng, n, 0, 1)
 		got, twin, want := make([]float32, n), make([]float32, n), make([]float32, n)
 		for j := range want {
-			s := math.Sqrt(float64(variance[j]))
+			s := math.Sqrt(1.5 * float64(variance[j]))
 			u := (0.1 - float64(mean[j])) / s
 			want[j] = weight[j] * float32(s*(u*distuv.UnitNormal.CDF(u)+distuv.UnitNormal.Prob(u)))
 		}
-		top, twinTop := Improvements(got, mean, variance, weight, 0.1), improvementsGo(twin, mean, variance, weight, 0.1)
+		top, twinTop := Improvements(got, mean, variance, weight, 0.1, 1.5), improvementsGo(twin, mean, variance, weight, 0.1, 1.5)
 		near(t, "portable", twin, want, 0, 1e-4)
 		near(t, "chosen", got, twin, 0, 1e-4)
 		if wantTop := slices.Index(want, slices.Max(want)); top != wantTop || twinTop != wantTop {
@@ -111,7 +111,7 @@ func TestImprovementsWithoutVariance(t *testing.T) {
 	mean := []float32{1, 0, -2, -2, 5, 0, 0, 0}
 	variance := []float32{0, -1e-7, 0, 0, 0, 0, 0, 0}
 	got := make([]float32, Lanes)
-	if top := Improvements(got, mean, variance, slices.Repeat([]float32{1}, Lanes), 0); top != 2 {
+	if top := Improvements(got, mean, variance, slices.Repeat([]float32{1}, Lanes), 0, 1); top != 2 {
 		t.Errorf("top = %d, want the first of the tie", top)
 	}
 	near(t, "improvement", got, []float32{0, 0, 2, 2, 0}, 1e-6, 0)
@@ -130,6 +130,6 @@ func BenchmarkImprovements(b *testing.B) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	dst, mean, variance := make([]float32, 128), random(rng, 128, 0, 2), random(rng, 128, 0, 1)
 	for b.Loop() {
-		Improvements(dst, mean, variance, variance, 0)
+		Improvements(dst, mean, variance, variance, 0, 1)
 	}
 }

@@ -121,14 +121,15 @@ func condition() {
 }
 
 func improvements() {
-	function("improvementsAVX2", "func(dst []float32, mean *float32, variance *float32, weight *float32, best float32) int")
+	function("improvementsAVX2", "func(dst []float32, mean *float32, variance *float32, weight *float32, best float32, widen float32) int")
 	start, length := slice("dst")
 	dst, n := clone(start), clone(length)
 	mean, variance, weight := integer("mean"), integer("variance"), integer("weight")
-	best, top := scalar("best"), load(constant(-math.MaxFloat32))
+	best, widen, top := scalar("best"), scalar("widen"), load(constant(-math.MaxFloat32))
 
 	Label("vector")
 	deviation, gain, a := load(Mem{Base: variance}), YMM(), YMM()
+	VMULPS(widen, deviation, deviation)
 	VMAXPS(constant(1e-12), deviation, deviation)
 	VSQRTPS(deviation, deviation)
 	VSUBPS(Mem{Base: mean}, best, gain)
