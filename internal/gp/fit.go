@@ -52,7 +52,7 @@ type chain struct {
 
 // stride is the mean length of a step, in prior deviations. Steps of about one length mix faster than
 // normal ones, which are often too short to matter.
-const stride = 1.0
+const stride = 1.15
 
 // run moves one hyperparameter at a time, and returns the signal variance to expect where it ends.
 // That variance has an inverse gamma prior and is integrated out, which spares the chain its ridge with

@@ -16,6 +16,7 @@ type Prior struct {
 	ScaleDims          float64 // its fall with log(axes/4)
 	Relevance          float64 // the spread of each axis around that
 	RelevanceDims      float64 // its rise with log(axes/4): among many parameters, most are idle
+	Coarse             float64 // how much less relevant an ordered axis with only three levels is; with more, by less
 	Choice             float64 // log distance between two labels
 
 	Smooth           float64 // the squared exponential's part in the joint kernel, from 0 to 1
@@ -40,20 +41,23 @@ type Prior struct {
 // LossPrior is the prior for a search. `lab fit` in the benchmarks refits it, first to held-out
 // predictions and then to regret; docs/method.md has the commands.
 var LossPrior = Prior{
-	Noise: -8, NoiseSpread: 2.65, NoiseTail: 1.5,
-	Scale: 0.58, ScaleSpread: 0.4, ScaleDims: 0.35, Relevance: 0.63, RelevanceDims: 0.2, Choice: -0.4,
-	Smooth: 0.3, Cusp: -3.3, CuspSpread: 2.5,
-	Additive: -0.8, AdditiveSpread: 1.1, Sharp: 1.4, SharpSpread: 0.8, WeightTie: 1.55,
-	Level: 0.4, Constant: -0.15, Bowl: 1.15, BowlSpread: 0.45, BowlDims: 0.5, BowlTie: 0.35,
-	Signal: 0.87, SignalWeight: 3.2,
-	Offset: 0.55, OffsetSpread: 2, Quantile: 0.6,
+	Coarse: 0.3,
+	Noise:  -8.3, NoiseSpread: 2.8, NoiseTail: 1.5,
+	Scale: 0.53, ScaleSpread: 0.45, ScaleDims: 0.35, Relevance: 0.57, RelevanceDims: 0.2, Choice: -0.45,
+	Smooth: 0.3, Cusp: -4.2, CuspSpread: 2.5,
+	Additive: -1.1, AdditiveSpread: 1.3, Sharp: 1.4, SharpSpread: 0.8, WeightTie: 1.4,
+	Level: 0.27, Constant: -0.15, Bowl: 1.1, BowlSpread: 0.68, BowlDims: 0.5, BowlTie: 0.45,
+	Signal: 0.95, SignalWeight: 3.2,
+	Offset: 0.75, OffsetSpread: 2, Quantile: 0.53,
 }
 
 // Sober returns the prior for explaining losses rather than searching them. A search gains by chasing
-// every wrinkle and shunning the edges; an explanation must tell luck from merit, and favour no place.
+// every wrinkle and shunning the edges; an explanation must tell luck from merit, favour no place,
+// and prefer few causes, since a search moves idle parameters along with those that matter.
 func (pr Prior) Sober() *Prior {
 	pr.Noise, pr.NoiseTail, pr.Cusp, pr.CuspSpread = -3, 0, -20, 0
 	pr.Scale, pr.Sharp, pr.Level, pr.Bowl, pr.BowlSpread = pr.Scale-0.5, pr.Sharp-0.7, 0, 0, 0
+	pr.Relevance, pr.Coarse, pr.WeightTie, pr.Additive = 0.9, 0, 1.8, 0
 	pr.Offset, pr.OffsetSpread = 1.5, 1.2
 	return &pr
 }
@@ -92,6 +96,9 @@ func (pr *Prior) configure(p *Process, theta []float64, signal float64) {
 	var weights, bowls float32
 	for i, axis := range p.axes {
 		relevance := (pr.Relevance + pr.RelevanceDims*min(dims, 2)) * theta[relevancesAt+i]
+		if axis.Levels > 0 && !axis.Unordered {
+			relevance -= pr.Coarse * 3 / float64(axis.Levels)
+		}
 		scale, limit := math.Exp(logScale+relevance), math.MaxFloat32
 		k, s := &p.kernel.Axes[i], &p.shapes[i]
 		k.Sharpness = float32(sharpness / (scale * scale)) // the kernel sees scaled coordinates

@@ -13,7 +13,7 @@ import (
 // A candidate is a fresh point, and what the model expects of it.
 type candidate struct {
 	x        []float64
-	chance   float64 // that it neither fails nor breaks a bound
+	chance   float64 // that it neither fails, nor breaks a bound, nor repeats a loss
 	finishes float64 // the probability that it ends within the budget
 	share    float64 // of the remaining budget, that it would use
 	appeal   float64 // what the base policy multiplies its expected improvement by
@@ -32,7 +32,7 @@ func (m *model) appraise(xs [][]float64) []candidate {
 	points := gp.NewPoints(m.axes, xs)
 	candidates := make([]candidate, len(xs))
 	for i, chance := range m.chances(points, len(xs)) {
-		candidates[i] = candidate{x: xs[i], chance: chance}
+		candidates[i] = candidate{x: xs[i], chance: chance * math.Pow(m.plateaus.novelty(xs[i]), m.tuning.Caution)}
 	}
 	m.costs.appraise(candidates, points)
 	for i := range candidates {
@@ -48,7 +48,8 @@ func (m *model) appraise(xs [][]float64) []candidate {
 	return candidates
 }
 
-// score appraises some points, and averages their expected improvement over the beliefs.
+// score appraises some points, and averages their expected improvement over the beliefs. It averages square
+// roots, so that a point which most beliefs like beats one on which a single belief pins great hopes.
 func (m *model) score(xs [][]float64) []candidate {
 	if len(xs) == 0 {
 		return nil
@@ -61,12 +62,14 @@ func (m *model) score(xs [][]float64) []candidate {
 		for i := range marginal.Variance {
 			marginal.Variance[i] += m.luck() * b.Noise
 		}
-		vec.Improvements(gains.Row(k), marginal.Mean, marginal.Variance, ones, b.best)
+		vec.Improvements(gains.Row(k), marginal.Mean, marginal.Variance, ones, b.best, 1+m.boldness())
 	})
-	for k := range m.beliefs {
-		for i, gain := range gains.Row(k)[:len(xs)] {
-			candidates[i].score += candidates[i].appeal * float64(gain)
+	for i := range candidates {
+		roots := 0.0
+		for k := range m.beliefs {
+			roots += math.Sqrt(float64(gains.Row(k)[i]))
 		}
+		candidates[i].score = candidates[i].appeal * roots * roots
 	}
 	return candidates
 }

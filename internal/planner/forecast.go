@@ -29,7 +29,7 @@ func (p *Planner) Forecast(h History, more Budget) (Forecast, error) {
 	f := Forecast{Estimate: Estimate{now, now, now}}
 	f.Path = slices.Repeat([]Estimate{f.Estimate}, forecastParts)
 
-	m.fit(&p.tuning.Prior, m.effort(1, 1))
+	m.fit(&p.tuning.Prior, m.effort(typicalKnown, 1))
 	m.anticipate(math.Exp(p.tuning.Widen), 0)
 	candidates, err := m.search()
 	if err != nil || more.Trials < 1 {

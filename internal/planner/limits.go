@@ -15,7 +15,7 @@ type regression []*gp.Process
 
 // sideEffort is that of a fit whose errors cost little: a regression's, or a glance's.
 func (d *decision) sideEffort() gp.Effort {
-	effort := d.effort(1, 1.0/6)
+	effort := d.effort(typicalKnown, 1.0/6)
 	effort.Fitted /= 2
 	return effort
 }

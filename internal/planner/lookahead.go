@@ -22,13 +22,13 @@ func (m *model) rollout(candidates []candidate) candidate {
 		return m.greedy(candidates)
 	}
 	// The discount stands for distrust of the model, so a process that is known to be right has none.
-	// It also spends on paths the time that it saves by learning nothing.
-	discount, size, jobs := m.tuning.Discount, m.tuning.Pool*math.Pow(m.opts.Effort, 0.25), m.tuning.Jobs*math.Pow(m.opts.Effort, 0.6)
+	// It also spends on moves and paths the time that it saves by learning nothing.
+	discount, breadth, jobs := m.tuning.Discount, math.Pow(m.opts.Effort, 0.25), m.tuning.Jobs*math.Pow(m.opts.Effort, 0.5)
 	if m.opts.Fixed != nil {
-		discount, size, jobs = 1, 2*size, 4*jobs
+		discount, breadth, jobs = 1, 2*breadth, 4*jobs
 	}
-	pool := m.pool(candidates, int(math.Ceil(size)))
-	moves := firstMoves(pool, int(m.tuning.Moves))
+	pool := m.pool(candidates, int(math.Ceil(breadth*m.tuning.Pool)))
+	moves := firstMoves(pool, int(math.Ceil(breadth*m.tuning.Moves)))
 	problem := m.problem(pool, cmp.Or(m.opts.Horizon, longest), cmp.Or(m.opts.Discount, discount))
 	// Rewards fade with what is spent before them, in units of a typical first move.
 	typical := 0.0
@@ -39,6 +39,19 @@ func (m *model) rollout(candidates []candidate) candidate {
 		problem.Discount[i] = float32(math.Pow(float64(problem.Discount[i]), c.share/typical))
 	}
 	return pool[problem.Race(moves, int(math.Ceil(jobs)), m.tuning.Margin)]
+}
+
+// boldness is the share by which rollout's base policy widens variances now. It fades to nothing by the last
+// trial: a far-off find is only worth having while trials are left to refine it, which a pool is too coarse to show.
+func (m *model) boldness() float32 {
+	if m.opts.Strategy != "rollout" {
+		return 0
+	}
+	boldness := m.tuning.Boldness * max(0, min(m.costs.full-1, float64(cmp.Or(m.opts.Horizon, longest))))
+	if m.opts.Fixed != nil { // its far-off promises are kept
+		boldness *= 4
+	}
+	return float32(boldness)
 }
 
 // lam2016 maximises the paper's U over the first quarter of a large pool.
@@ -95,7 +108,7 @@ func (m *model) problem(pool []candidate, horizon int, discount float64) *rollou
 	p := &rollout.Problem{
 		Worlds: make([]rollout.World, len(m.beliefs)), Horizon: int(min(float64(horizon), m.costs.trials-1)), Seed: m.rng.Uint64(),
 		Chance: make([]float32, width), Share: make([]float32, width), Appeal: make([]float32, width),
-		Discount: slices.Repeat([]float32{float32(discount)}, width),
+		Discount: slices.Repeat([]float32{float32(discount)}, width), Boldness: m.boldness(),
 	}
 	for i, c := range pool {
 		p.Chance[i], p.Share[i], p.Appeal[i] = float32(c.chance*c.finishes), float32(c.share), float32(c.appeal/pool[0].appeal)

@@ -15,6 +15,7 @@ type model struct {
 	beliefs      []belief // about the loss; none until [model.fit]
 	limits       []limit
 	costs        costs
+	plateaus     plateaus
 }
 
 // A belief is one sample of the loss's process, and the loss to improve on in its units.
@@ -24,15 +25,17 @@ type belief struct {
 }
 
 func (d *decision) model() *model {
-	return &model{decision: d, observations: d.observations(), limits: d.limits(), costs: d.costs()}
+	return &model{decision: d, observations: d.observations(), limits: d.limits(), costs: d.costs(), plateaus: d.plateaus()}
 }
 
-// mostFitted bounds the observations from which hyperparameters are learned.
-const mostFitted = 128
+const (
+	mostFitted   = 128 // observations from which hyperparameters are learned
+	typicalKnown = 32  // observations, at which a fit draws [Tuning.Samples]
+)
 
 // effort returns that of a fit to n observations. Fewer samples do as the posterior narrows, and each costs more.
 func (d *decision) effort(n int, share float64) gp.Effort {
-	samples := d.tuning.Samples * share * math.Pow(d.opts.Effort, 0.7) * max(1.0/3, min(36/float64(n), 1))
+	samples := d.tuning.Samples * share * math.Pow(d.opts.Effort, 0.7) * max(1.0/3, min(typicalKnown/float64(n), 3))
 	sweeps := d.tuning.Sweeps * math.Pow(d.opts.Effort, 0.3)
 	return gp.Effort{Samples: 2 * int(max(math.Round(samples/2), 1)), Sweeps: int(math.Ceil(sweeps)), Fitted: mostFitted}
 }
@@ -98,24 +101,21 @@ func (m *model) anticipate(widen, aim float64) {
 }
 
 // restlessness returns what to [model.anticipate] with. A process is too sure of what it has not seen, so
-// it polishes a plateau for ever. Its variance therefore grows while nothing improves, and small gains stop
-// counting when losses repeat exactly, or when running trials will probably make them.
+// it polishes one spot for ever. Its variance therefore grows while nothing improves, and small gains stop
+// counting when running trials will probably make them.
 func (m *model) restlessness() (widen, aim float64) {
 	if m.opts.Fixed != nil {
 		return 1, 0
 	}
-	const memory, stall = 0.8, 4 // the weight of a tie after one more trial; the trials that make one stall
-	since, ties, least, seen := 0.0, 0.0, math.Inf(1), map[float64]bool{}
+	const stall = 4 // trials
+	since, least := 0.0, math.Inf(1)
 	for _, t := range m.Finished[max(0, len(m.Finished)-mostKnown):] {
 		if t.Foreign || failed(t) {
 			continue
 		}
-		if since, ties = since+1, memory*ties; seen[t.Loss] {
-			ties++
-		}
-		if seen[t.Loss] = true; t.State == Complete && t.Loss < least {
+		if since++; t.State == Complete && t.Loss < least {
 			least, since = t.Loss, 0
 		}
 	}
-	return math.Pow(1+since/stall, m.tuning.Restless), m.tuning.TieAim*ties + m.tuning.FlightAim*math.Log1p(float64(len(m.Running)))
+	return math.Pow(1+since/stall, m.tuning.Restless), m.tuning.FlightAim * math.Log1p(float64(len(m.Running)))
 }

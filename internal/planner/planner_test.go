@@ -139,23 +139,29 @@ func TestTrialsInFlightSpreadOut(t *testing.T) {
 }
 
 func TestRolloutExploresMoreWhenMoreIsLeft(t *testing.T) {
-	wave := func(x []float64) float64 { return 2 * math.Sin(9*x[0]+1) * math.Cos(8*x[1]) }
-	opts := Options{Fixed: &FixedModel{Kernel: "squared-exponential", Lengthscale: 0.1, Variance: 4, Noise: 1e-3}}
-	var reach [2]float64 // the mean distance from the best trial
-	for seed := range 25 {
-		var h History
-		for _, x := range gptest.Points(rand.New(rand.NewPCG(uint64(seed), 1)), 6, 2) {
-			h.Finished = append(h.Finished, Trial{X: x, State: Complete, Loss: wave(x)})
-		}
-		for i, left := range []float64{1, 15} {
-			h.Left = trials(left)
-			p := newPlanner(t, continuous(2), opts)
-			x, _ := p.Next(h)
-			reach[i] += floats.Distance(x, winner(p, h).X, 2) / 25
+	train := exactly(func(x []float64) float64 { return 2 * math.Sin(6*x[0]+1) * math.Cos(5*x[1]) })
+	// reach returns how far the trial after ten greedy ones is from the nearest of them.
+	reach := func(opts Options, left Budget) float64 {
+		return overSeeds(t, 24, continuous(2), Options{Strategy: "greedy", Effort: 0.2}, trials(10), train, func(_ *Planner, h History) float64 {
+			x, _ := newPlanner(t, continuous(2), opts).Next(History{Finished: h.Finished, Left: left})
+			nearest := inf
+			for _, trial := range h.Finished {
+				nearest = min(nearest, floats.Distance(x, trial.X, 2))
+			}
+			return nearest
+		})
+	}
+	fixed := Options{Fixed: &FixedModel{Kernel: "squared-exponential", Lengthscale: 0.1, Variance: 4, Noise: 1e-3}, Effort: 0.2}
+	for name, c := range map[string]struct {
+		opts   Options
+		budget func(float64) Budget
+	}{"a fixed model": {fixed, trials}, "a learned one": {Options{}, trials}, "a cost budget": {Options{}, cost}} {
+		if last, early := reach(c.opts, c.budget(1.5)), reach(c.opts, c.budget(40)); early < 1.3*last {
+			t.Errorf("%s: its last trial goes %.2f from known ground, and one with forty left %.2f", name, last, early)
 		}
 	}
-	if reach[1] < 1.5*reach[0] {
-		t.Errorf("it goes %.2f from the best with one trial left, and %.2f with fifteen", reach[0], reach[1])
+	if greedy := (Options{Strategy: "greedy"}); reach(greedy, trials(2)) != reach(greedy, trials(40)) {
+		t.Error("greedy looks at the budget")
 	}
 }
 

@@ -57,8 +57,7 @@ func (m *model) glancing() bool {
 	if !slices.ContainsFunc(latest, func(t Trial) bool { return t.State == Stopped }) || total(latest, m.progress) > shallow*float64(len(latest)) {
 		return false
 	}
-	unspent := m.costs.unspent
-	return unspent > share && total(m.Finished, m.progress)*unspent > trials*(1-unspent)
+	return m.costs.unspent > share && m.costs.full > trials
 }
 
 // glance returns the most promising of a few random points, or nil. The true maximum of the expected

@@ -3,7 +3,6 @@ package planner
 import (
 	"math"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/foretune/foretune/internal/gp"
@@ -23,6 +22,7 @@ type Surface struct {
 
 	axes    []Axis
 	beliefs []belief
+	kept    float64 // the share of the noise that belongs to a configuration
 }
 
 // Surface fits the model of the loss, or returns [ErrTooFewResults].
@@ -32,13 +32,17 @@ func (p *Planner) Surface(h History) (*Surface, error) {
 	if len(m.observations) < leastResults || len(p.axes) == 0 {
 		return nil, ErrTooFewResults
 	}
-	effort := m.effort(len(m.observations), 1)
+	effort := m.effort(max(len(m.observations), typicalKnown), 1)
 	effort.Sweeps += surfaceSteps / (len(p.axes) + 8)
 	m.fit(p.tuning.Sober(), effort)
-	s := &Surface{Believed: -1, axes: p.axes, beliefs: m.beliefs}
+	s := &Surface{Believed: -1, axes: p.axes, beliefs: m.beliefs, kept: p.tuning.Kept}
 	incumbents := m.incumbents(m.observations)
-	if medians := s.Medians(m.pointsOf(incumbents)); len(medians) > 0 {
-		s.Believed = incumbents[floats.MinIdx(medians)].trial
+	least := math.Inf(1)
+	for i, e := range s.Predict(m.pointsOf(incumbents)) {
+		// Some of what the model takes for luck is merit too fine for it to see.
+		if loss := (1-s.kept)*e.Median + s.kept*incumbents[i].loss; loss < least {
+			s.Believed, least = incumbents[i].trial, loss
+		}
 	}
 	for _, b := range m.beliefs {
 		at, deviation := b.Warp.Apply(m.observations[0].loss), math.Sqrt(float64(b.Noise))
@@ -69,17 +73,6 @@ func (s *Surface) Predict(points [][]float64) []Estimate {
 	return estimates
 }
 
-// Medians is like Predict, but returns only the medians.
-func (s *Surface) Medians(points [][]float64) []float64 {
-	medians := make([]float64, len(points))
-	s.each(points, func(i int, normals []distuv.Normal) {
-		for k, normal := range normals {
-			medians[i] += s.beliefs[k].Warp.Invert(normal.Mu) / float64(len(normals))
-		}
-	})
-	return medians
-}
-
 // each calls use, concurrently, with each point's index and every belief's posterior there.
 func (s *Surface) each(xs [][]float64, use func(i int, normals []distuv.Normal)) {
 	const batch = 128 // its rows stay in cache
@@ -92,7 +85,7 @@ func (s *Surface) each(xs [][]float64, use func(i int, normals []distuv.Normal))
 		normals := make([]distuv.Normal, len(marginals))
 		for i := range part {
 			for k, m := range marginals {
-				normals[k] = distuv.Normal{Mu: float64(m.Mean[i]), Sigma: math.Sqrt(float64(max(m.Variance[i], 0)))}
+				normals[k] = distuv.Normal{Mu: float64(m.Mean[i]), Sigma: math.Sqrt(float64(max(m.Variance[i], 0)) + s.kept*float64(s.beliefs[k].Noise))}
 			}
 			use(job*batch+i, normals)
 		}

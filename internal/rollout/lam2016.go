@@ -71,7 +71,7 @@ func (t *tree) value(n, i int, best float32) float64 {
 // policy returns π's point for simulated trial n, or −1 if the pool is used up.
 func (t *tree) policy(n int, best float32) int {
 	if n < t.Horizon {
-		return t.basePolicy(best, math.MaxFloat32)
+		return t.basePolicy(best, 1)
 	}
 	least := -1
 	for i, mean := range t.posterior.Mean {

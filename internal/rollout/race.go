@@ -14,8 +14,8 @@ import (
 const pairsPerJob = 2
 
 // Race returns the best of some first moves. All play the same paths; after each round the worse half
-// drops out, and the rest play as many paths again. The first move listed is the default: it stays to
-// the end, and loses only by margin standard errors, or the planner would follow its own noise.
+// drops out, with any that trail, and the rest play as many paths again. The first move listed is the default:
+// it stays to the end, and loses only by margin standard errors, or the planner would follow its own noise.
 func (p *Problem) Race(moves []int, jobs int, margin float64) int {
 	type runner struct {
 		move        int
@@ -43,7 +43,7 @@ func (p *Problem) Race(moves []int, jobs int, margin float64) int {
 		if len(runners) <= 3 {
 			break
 		}
-		runners = runners[:1+len(runners)/2]
+		runners = slices.DeleteFunc(runners[:1+len(runners)/2], func(r *runner) bool { return r.lead < -r.error/2 })
 	}
 	return runners[0].move
 }

@@ -29,6 +29,8 @@ type Problem struct {
 	Share []float32
 	// Appeal defines the base policy, which maximises Appeal × expected improvement.
 	Appeal []float32
+	// Boldness makes it explore: it multiplies variances by 1 + Boldness × the share of the budget that is left.
+	Boldness float32
 	// Discount is γ for each trial: what its reward and all later ones keep of their worth.
 	Discount []float32
 	// Horizon is the most trials to simulate after the first.
@@ -125,7 +127,7 @@ func (pl *player) basePolicy(best, left float32) int {
 			}
 		}
 	}
-	i := vec.Improvements(pl.scores, pl.posterior.Mean, pl.posterior.Variance, pl.appeal, best)
+	i := vec.Improvements(pl.scores, pl.posterior.Mean, pl.posterior.Variance, pl.appeal, best, 1+pl.Boldness*left)
 	if pl.appeal[i] == 0 {
 		return -1
 	}

@@ -114,7 +114,8 @@ func (d direct) simulate(rng *rand.Rand, i int) (total float64) {
 			if float64(d.Share[j]) > left {
 				return math.Inf(-1)
 			}
-			return float64(d.Appeal[j]) * improvement(beliefs[j], best)
+			bold := distuv.Normal{Mu: beliefs[j].Mu, Sigma: beliefs[j].Sigma * math.Sqrt(1+float64(d.Boldness)*left)}
+			return float64(d.Appeal[j]) * improvement(bold, best)
 		})
 	}
 	return total
@@ -125,6 +126,7 @@ func TestRolloutValuesMatchADirectSimulation(t *testing.T) {
 		d, rng := newDirect(7, 4, 0.8), rand.New(rand.NewPCG(8, 8))
 		for i := range d.pool {
 			if costly {
+				d.Boldness = 5
 				d.Chance[i], d.Share[i] = 0.3+0.7*rng.Float32(), 0.1+0.5*rng.Float32()
 				d.Appeal[i], d.Discount[i] = d.Chance[i]/d.Share[i], 1-d.Share[i]/2
 			}
