@@ -25,6 +25,7 @@ var gauges = map[string]gauge{
 	"failures": {[]string{"failed", "regret"}, failures},
 	"noise":    {[]string{"luckiest", "believed", "difference", "inside"}, noise},
 	"stops":    {[]string{"trials", "complete", "regret", "best tried"}, stops},
+	"repeats":  {[]string{"repeats"}, repeats},
 	"explore":  {[]string{"1 left", "3 left", "10 left", "40 left"}, explore},
 }
 
@@ -113,6 +114,16 @@ func noise(rules game.Rules, t *task.Task, opts planner.Options, seed int) []flo
 	x := s.Finished[surface.Believed].X
 	luckiest, truth, expected := regrets[len(regrets)-1], t.Loss(x), surface.Predict([][]float64{x})[0]
 	return []float64{luckiest, t.Regret(truth), t.Regret(truth) - luckiest, count(truth >= expected.Low && truth <= expected.High)}
+}
+
+// repeats returns the share of trials that only landed on a plateau.
+func repeats(rules game.Rules, t *task.Task, opts planner.Options, seed int) []float64 {
+	s, _ := play(rules, t, opts, seed)
+	distinct := map[float64]bool{}
+	for _, trial := range s.Finished {
+		distinct[trial.Loss] = true
+	}
+	return []float64{1 - float64(len(distinct))/float64(len(s.Finished))}
 }
 
 // explore asks for the next trial of one half-finished study with various budgets left. It returns how far each

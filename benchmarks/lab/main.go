@@ -26,12 +26,14 @@ const usage = `usage: lab COMMAND [flags] [VARIANT ...]
   forecast   how often a study ends inside the forecast's 80% interval
   failures   the share of trials that fail when the optimum borders a failing region
   noise      the regret of the luckiest trial and of the believed one, under added noise
+  repeats    the share of trials whose loss repeats an earlier one
   explore    how far from earlier trials the next one is, by the budget that is left
   stops      what early stopping saves, and what it throws away
   fit        move the constants of -vary downhill in -objective, from one variant
 
 A variant changes the defaults, as in "Strategy=greedy,Noise=-4": it names fields of
-planner.Options and planner.Tuning. "-" changes nothing.
+planner.Options and planner.Tuning. "-" changes nothing, and "Known" gives the planner
+the process that a task was drawn from, if there is one.
 `
 
 // A lab is the tasks and seeds of one experiment.
@@ -51,7 +53,7 @@ func main() {
 	flags := flag.NewFlagSet("lab", flag.ExitOnError)
 	flags.Usage = func() { fmt.Fprint(os.Stderr, usage, "\n"); flags.PrintDefaults() }
 	tables := flags.String("tables", os.Getenv("FORETUNE_TABLES"), "the `folder` of real tables; without it, only functions are played")
-	only := flags.String("only", "[^e]*/*", "comma-separated `patterns` of task names")
+	only := flags.String("only", "", "comma-separated `patterns` of task names; without them, all but draws/*")
 	vary := flags.String("vary", "", "the constants to fit, each with its step, as in Noise=0.5,Scale=0.2")
 	objective := flags.String("objective", "regret", "what to fit to: regret, or the held-out score")
 	rounds := flags.Int("rounds", 1, "steps of the fit, each on new seeds")
@@ -70,17 +72,21 @@ func main() {
 
 	l.sources = task.Functions()
 	if *tables != "" {
-		l.sources = append(l.sources, must(task.Tables(*tables))...)
+		found := must(task.Tables(*tables))
+		l.sources = slices.Concat(l.sources, found, task.Narrowed(found))
 	}
-	l.sources = slices.DeleteFunc(task.Matching(l.sources, *only), func(s task.Source) bool {
-		return !l.Suite.Fits(s.Make(0))
-	})
+	if *only != "" {
+		l.sources = task.Matching(append(l.sources, task.Draws()...), *only)
+	}
+	if l.sources = slices.DeleteFunc(l.sources, func(s task.Source) bool { return !l.Suite.Fits(s.Make(0)) }); len(l.sources) == 0 {
+		log.Fatalf("no task fits the %s suite: check -tables and -only", l.Suite)
+	}
 	variants := flags.Args()
 	if len(variants) == 0 {
 		variants = []string{"-"}
 	}
 	switch command := os.Args[1]; command {
-	case "forecast", "failures", "noise", "explore", "stops":
+	case "forecast", "failures", "noise", "repeats", "explore", "stops":
 		l.read(gauges[command], variants)
 	case "compare":
 		l.compare(variants)
@@ -101,6 +107,8 @@ func (l *lab) options(variant string) planner.Options {
 	for _, setting := range strings.Split(l.base+","+variant, ",") {
 		if name, value, _ := strings.Cut(setting, "="); name == "Strategy" {
 			opts.Strategy = value
+		} else if name == "Known" {
+			opts.Fixed = new(planner.FixedModel) // play fills it in
 		} else if name != "-" {
 			*constant(&opts, name) = must(strconv.ParseFloat(value, 64))
 		}
@@ -142,19 +150,17 @@ type group struct {
 	sources []int
 }
 
+// groups returns the real tables, each other family, every task if that was asked for, and all together.
 func (l *lab) groups() []group {
-	groups := []group{{name: "real"}, {name: "functions"}}
+	groups, all := []group{{name: "real"}, {name: "narrowed"}, {name: "functions"}, {name: "edges"}, {name: "draws"}}, group{name: "all"}
 	for i, s := range l.sources {
-		if family := s.Family(); family == "functions" || family == "edges" {
-			groups[1].sources = append(groups[1].sources, i)
-		} else {
-			groups[0].sources = append(groups[0].sources, i)
-		}
+		g := &groups[max(slices.IndexFunc(groups, func(g group) bool { return g.name == s.Family() }), 0)]
+		g.sources, all.sources = append(g.sources, i), append(all.sources, i)
 		if l.byTask {
 			groups = append(groups, group{s.Name, []int{i}})
 		}
 	}
-	return slices.DeleteFunc(groups, func(g group) bool { return len(g.sources) == 0 })
+	return append(slices.DeleteFunc(groups, func(g group) bool { return len(g.sources) == 0 || len(g.sources) == len(l.sources) }), all)
 }
 
 func must[T any](v T, err error) T {

@@ -21,6 +21,9 @@ type study struct {
 func play(rules game.Rules, t *task.Task, opts planner.Options, seed int) (*study, []float64) {
 	terms := rules.Study(t, seed)
 	opts.Seed, opts.Slots, opts.Steps = int64(seed), terms.Parallel, terms.Steps
+	if opts.Fixed != nil {
+		opts.Fixed = t.Model
+	}
 	s := &study{Planner: must(planner.New(t, opts)), steps: terms.Steps}
 	if s.Left = trials(terms.Trials); terms.Cost > 0 {
 		s.Left.Trials, s.Left.Cost = math.Inf(1), terms.Cost

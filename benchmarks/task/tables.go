@@ -62,7 +62,7 @@ func readTable(path string) (*Task, error) {
 		}
 		switch values := numbers(cells); name {
 		case "loss":
-			t.Least, t.Typical = slices.Min(values), slices.Sorted(slices.Values(values))[len(values)/2]
+			t.setRows(index.points, values)
 			t.Loss = func(x []float64) float64 { return values[index.nearest(x)] }
 		case "cost":
 			mean := stat.Mean(values, nil)
@@ -82,6 +82,12 @@ func readTable(path string) (*Task, error) {
 		index.exact[key(point)] = r
 	}
 	return t, nil
+}
+
+// setRows records a table's points and losses, and scales its regret by them.
+func (t *Task) setRows(rows [][]float64, losses []float64) {
+	t.rows, t.losses = rows, losses
+	t.Least, t.Typical = slices.Min(losses), slices.Sorted(slices.Values(losses))[len(losses)/2]
 }
 
 // numbers parses cells, with NaN for those that are not numbers.

@@ -21,6 +21,10 @@ type Task struct {
 	Noise   float64                     // the deviation of what a tuner is told; regret is free of it
 	Cost    func(x []float64) float64   // in mean trials; nil if unknown
 	Curve   func(x []float64) []float64 // the loss after each step; nil if unknown
+	Model   *planner.FixedModel         // the process that it was drawn from; nil if there is none
+
+	rows   [][]float64 // of a table
+	losses []float64
 }
 
 // A Source makes a task for each seed.

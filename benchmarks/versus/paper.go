@@ -25,6 +25,9 @@ import (
 // paperTrials follow one random point.
 const paperTrials = 15
 
+// paperModel is the Gaussian process that the paper's tuners are given, and that its Table 1 draws from.
+var paperModel = planner.FixedModel{Kernel: "squared-exponential", Lengthscale: 0.1, Variance: 4, Noise: 1e-3}
+
 // A problem is a column of one of the paper's tables.
 type problem struct {
 	name    string
@@ -41,7 +44,8 @@ func lam2016(h int, gamma float64) tuner.Strategy {
 // paperTables follows R. Lam, K. Willcox and D. Wolpert, "Bayesian Optimization with a Finite Budget:
 // An Approximate Dynamic Programming Approach", NeurIPS 2016. Its expected improvement is our greedy strategy.
 func paperTables() map[int][]problem {
-	draws := problem{"Draws from the model", drawTask, map[tuner.Strategy]string{greedy: ".762 / .777"}}
+	draw := func(rng *rand.Rand) *task.Task { return task.Draw(&paperModel, 2, rng) }
+	draws := problem{"Draws from the model", draw, map[tuner.Strategy]string{greedy: ".762 / .777"}}
 	for gamma, byHorizon := range map[float64][4]string{
 		0.5: {".790 / .849", ".811 / .862", ".799 / .858", ".817 / .856"},
 		0.7: {".787 / .849", ".786 / .830", ".787 / .806", ".836 / .878"},
@@ -146,7 +150,7 @@ func (p problem) gap(strategy tuner.Strategy, seed int) (float64, error) {
 	t, rules := p.make(rng), game.Rules{Suite: game.Trials, Budget: paperTrials}
 	first := t.Random(rng)
 	t.Typical = max(t.Loss(first), t.Least+1e-12) // which makes the regret 1 − the gap
-	study, err := contestant.Foretune(rules.Study(t, seed), strategy, &paperModel)
+	study, err := contestant.Foretune(rules.Study(t, seed), strategy, (*tuner.FixedModel)(&paperModel))
 	if err == nil {
 		err = study.Add(first, t.Loss(first))
 	}

@@ -14,8 +14,6 @@ import (
 	"strings"
 	"testing"
 
-	"gonum.org/v1/gonum/stat"
-
 	"github.com/foretune/foretune/benchmarks/game"
 	"github.com/foretune/foretune/benchmarks/task"
 )
@@ -176,38 +174,6 @@ func TestPaperFunctionsHaveTheirMinima(t *testing.T) {
 		}
 		if least < f.Least || least > f.Least+0.002 {
 			t.Errorf("%s: the least on a grid is %v, not %v", p.name, least, f.Least)
-		}
-	}
-}
-
-func TestDrawsHaveTheModelsCovariance(t *testing.T) {
-	rng, at := rand.New(rand.NewPCG(1, 2)), [][]float64{{0, 0}, {0.06, 0.08}, {0.5, 1}}
-	values := make([][]float64, len(at))
-	for range 4000 {
-		s := drawSurface(rng)
-		for i, x := range at {
-			values[i] = append(values[i], s.at(x))
-		}
-	}
-	for i, a := range at {
-		for j, b := range at {
-			gap := math.Hypot(a[0]-b[0], a[1]-b[1]) / 0.1
-			if got, want := stat.Covariance(values[i], values[j], nil), 4*math.Exp(-gap*gap/2); math.Abs(got-want) > 0.25 {
-				t.Errorf("between %v and %v: %.2f, want %.2f", a, b, got, want)
-			}
-		}
-	}
-}
-
-func TestNoPointIsBelowADrawsMinimum(t *testing.T) {
-	rng := rand.New(rand.NewPCG(3, 4))
-	for range 5 {
-		draw, least := drawTask(rng), math.Inf(1)
-		for range 10_000 {
-			least = min(least, draw.Loss(draw.Random(rng)))
-		}
-		if least < draw.Least || least > draw.Least+0.5 {
-			t.Errorf("random points reach %v, and the minimum is %v", least, draw.Least)
 		}
 	}
 }

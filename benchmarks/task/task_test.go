@@ -1,0 +1,72 @@
+package task
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/foretune/foretune/internal/planner"
+)
+
+var model = &planner.FixedModel{Lengthscale: 0.1, Variance: 4}
+
+func TestDrawsHaveTheModelsCovariance(t *testing.T) {
+	rng, at := rand.New(rand.NewPCG(1, 2)), [][]float64{{0, 0}, {0.06, 0.08}, {0.5, 1}}
+	values := make([][]float64, len(at))
+	for range 4000 {
+		f := waves(model, 2, rng)
+		for i, x := range at {
+			values[i] = append(values[i], f(x))
+		}
+	}
+	for i, a := range at {
+		for j, b := range at {
+			gap := math.Hypot(a[0]-b[0], a[1]-b[1]) / 0.1
+			if got, want := stat.Covariance(values[i], values[j], nil), 4*math.Exp(-gap*gap/2); math.Abs(got-want) > 0.25 {
+				t.Errorf("between %v and %v: %.2f, want %.2f", a, b, got, want)
+			}
+		}
+	}
+}
+
+func TestAGridFindsADrawsMinimum(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 4))
+	for range 8 {
+		draw, least := Draw(model, 2, rng), math.Inf(1)
+		for i := range 151 * 151 {
+			least = min(least, draw.Loss([]float64{float64(i/151) / 150, float64(i%151) / 150}))
+		}
+		if math.Abs(least-draw.Least) > 0.02 {
+			t.Errorf("a grid reaches %v, and the minimum is %v", least, draw.Least)
+		}
+	}
+}
+
+func TestANarrowedTableIsScaledByWhatItCanReach(t *testing.T) {
+	whole := &Task{Dims: []planner.Axis{{Levels: 9}, {Levels: 4}, {Levels: 3, Unordered: true}}}
+	whole.Loss = func(x []float64) float64 { return math.Sin(3*x[0]) + x[1]/3 + x[2]/7 }
+	lossesOf := func(t *Task) (losses []float64) {
+		for x := range t.Points() {
+			losses = append(losses, t.Loss(x))
+		}
+		return losses
+	}
+	whole.setRows(slices.Collect(whole.Points()), lossesOf(whole))
+	source, cut := Narrowed([]Source{{"a/b", func(int) *Task { return whole }}})[0], 0
+	for seed := range 30 {
+		part := source.Make(seed)
+		losses := slices.Sorted(slices.Values(lossesOf(part)))
+		if losses[0] != part.Least || losses[len(losses)/2] != part.Typical || part.Dims[2] != whole.Dims[2] {
+			t.Errorf("%v runs from %v to %v, but its losses are %v", part.Dims, part.Least, part.Typical, losses)
+		}
+		if len(losses) < len(whole.rows) {
+			cut++
+		}
+	}
+	if source.Name != "narrowed/a-b" || cut < 10 {
+		t.Errorf("%s was cut on %d of 30 seeds", source.Name, cut)
+	}
+}
