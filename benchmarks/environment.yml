@@ -7,4 +7,5 @@ dependencies:
   - botorch=0.13
   - pytorch=*=cpu*
   - scipy
+  - scikit-learn # for tables.py
   - greenlet # lets Optuna's GP sampler batch its search

@@ -67,7 +67,7 @@ func (r *Result) planner(most float64) (*planner.Planner, error) {
 
 // A Model is what the results say about the loss at any configuration. It is safe for concurrent use.
 type Model struct {
-	// Believed is the eligible trial with the best expected loss, or nil if [Result.Best] is.
+	// Believed is the eligible trial that looks best once luck is discounted, or nil if [Result.Best] is.
 	// When losses are noisy it is a better bet than Best, which may only have been lucky.
 	Believed *Trial
 	Expected Estimate // the noise-free loss of Believed

@@ -12,6 +12,7 @@ const mostCuts = 100
 
 // Narrowed returns each table again, as "narrowed/FAMILY-TASK", with some ranges cut short by the seed. That is what a
 // user who guessed the ranges less well would face: the optimum is often on an edge, and the centre is never the same.
+// They have no costs or curves.
 func Narrowed(tables []Source) []Source {
 	var sources []Source
 	for _, s := range tables {
@@ -44,6 +45,7 @@ func (t *Task) narrow(rng *rand.Rand) *Task {
 		low[i] = float64(rng.IntN(2)) * (1 - width[i])
 	}
 	var losses []float64
+	index := &rowIndex{axes: t.Dims}
 rows:
 	for r, row := range t.rows {
 		for i, v := range row {
@@ -51,7 +53,7 @@ rows:
 				continue rows
 			}
 		}
-		losses = append(losses, t.losses[r])
+		index.points, losses = append(index.points, row), append(losses, t.losses[r])
 	}
 	if float64(len(losses)) < leastShare*float64(len(t.rows)) {
 		return nil
@@ -64,8 +66,7 @@ rows:
 		for i, v := range x {
 			whole[i] = low[i] + v*width[i]
 		}
-		t.Snap(whole)
-		return t.Loss(whole)
+		return losses[index.nearest(whole)]
 	}
 	return part
 }

@@ -86,6 +86,23 @@ func TestWhatCannotFinishIsNotStarted(t *testing.T) {
 	}
 }
 
+func TestRunningTrialsUseUpBoldness(t *testing.T) {
+	var h History
+	for _, x := range gptest.Points(rand.New(rand.NewPCG(1, 1)), 30, 2) {
+		h.Finished = append(h.Finished, Trial{X: x, State: Complete, Loss: x[0], Cost: 1})
+		h.Running = append(h.Running, Trial{X: []float64{x[1], x[0]}})
+	}
+	for _, budget := range []func(float64) Budget{trials, cost} {
+		boldness := func(left float64) float32 {
+			h.Left = budget(left)
+			return newPlanner(t, continuous(2), Options{Slots: 32}).decision(h).model().boldness()
+		}
+		if last, early := boldness(31), boldness(61); last > 1e-3 || early < 1 {
+			t.Errorf("with 30 running, boldness is %v for the last trial and %v with 31 to start", last, early)
+		}
+	}
+}
+
 const steps = 30
 
 // curves makes a trainer of the loss after a share of the training.

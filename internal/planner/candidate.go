@@ -13,7 +13,7 @@ import (
 // A candidate is a fresh point, and what the model expects of it.
 type candidate struct {
 	x        []float64
-	chance   float64 // that it neither fails, nor breaks a bound, nor repeats a loss
+	chance   float64 // that it doesn't fail, break a bound or repeat a loss, understated by [Tuning.Caution]
 	finishes float64 // the probability that it ends within the budget
 	share    float64 // of the remaining budget, that it would use
 	appeal   float64 // what the base policy multiplies its expected improvement by

@@ -11,7 +11,7 @@ import (
 // costs predicts what share of the remaining budget a trial would use: that of its scarcest resource.
 type costs struct {
 	trials    float64 // left for trials that have not started
-	full      float64 // trials that the whole of what is left would pay for, if none were stopped
+	full      float64 // further trials that every resource would pay for, if none were stopped
 	resources []resource
 	unspent   float64 // the share of the whole budget that is left
 	thrift    float64 // the base policy divides by the share to this power
@@ -49,7 +49,7 @@ func (d *decision) costs() costs {
 		c.resources, c.unspent = append(c.resources, r), min(c.unspent, d.unspent(all, secondsOf))
 	}
 	if c.full = c.trials; len(c.resources) > 0 && c.unspent < 1 {
-		c.full = min(c.full, total(d.Finished, d.progress)*c.unspent/(1-c.unspent))
+		c.full = min(c.full, total(d.Finished, d.progress)*c.unspent/(1-c.unspent)-float64(len(d.Running)))
 	}
 	if d.opts.Strategy != "greedy" {
 		c.thrift = min(d.tuning.Thrift*c.unspent, 1) // cheap trials first, to learn; the last ones may as well be dear

@@ -22,9 +22,10 @@ var coincidences = []struct{ rate, prior float64 }{{0.01, 0.6}, {0.1, 0.3}, {0.4
 func (d *decision) plateaus() plateaus {
 	p := plateaus{axes: d.axes}
 	var losses []float64
+	seen := map[uint64]bool{} // one configuration that was added twice is no plateau
 	for _, t := range d.Finished[max(0, len(d.Finished)-mostCentres):] {
-		if !t.Foreign && !failed(t) {
-			p.centres, losses = append(p.centres, t.X), append(losses, t.Loss)
+		if !t.Foreign && !failed(t) && !seen[hash(t.X)] {
+			p.centres, losses, seen[hash(t.X)] = append(p.centres, t.X), append(losses, t.Loss), true
 		}
 	}
 	distinct := slices.Compact(slices.Sorted(slices.Values(losses)))
@@ -44,7 +45,7 @@ func (d *decision) plateaus() plateaus {
 		return plateaus{}
 	}
 	var sum, weights float64
-	for radius := 0.01; radius < 0.7; radius *= 1.25 {
+	for radius := 1e-4; radius < 0.7; radius = max(1.25*radius, 0.0125) { // the first stands for none
 		for _, c := range coincidences {
 			apart, weight := 1-c.rate, c.prior
 			for _, gaps := range novelties {
@@ -75,8 +76,8 @@ func (p plateaus) gaps(dst, x []float64, n int) []float64 {
 		sum := 0.0
 		for i, axis := range p.axes {
 			switch gap := x[i] - centre[i]; {
-			case gap == 0 || math.IsNaN(gap):
-			case axis.Unordered:
+			case gap == 0 || math.IsNaN(x[i]) && math.IsNaN(centre[i]):
+			case axis.Unordered || math.IsNaN(gap):
 				sum++
 			default:
 				sum += gap * gap

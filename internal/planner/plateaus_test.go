@@ -55,10 +55,33 @@ func TestFewTrialsRepeatARoundedLoss(t *testing.T) {
 	}
 }
 
-// Most of the space scores as chance does, and a small smooth well holds the optimum.
-func TestABadPlateauDoesNotHinderRefining(t *testing.T) {
-	loss := func(x []float64) float64 { return min(bowl(0.62, 0.3)(x), 0.04) }
-	if got := overSeeds(t, 4, continuous(2), Options{Effort: 0.5}, trials(30), exactly(loss), bestLoss); got > 1e-4 {
-		t.Errorf("the best loss is %.5f, on a plateau of 0.04", got)
+func TestTiesThatAreNoPlateau(t *testing.T) {
+	points, loss := gptest.Points(rand.New(rand.NewPCG(1, 1)), 30, 3), bowl(0.62, 0.3)
+	radius := func(points [][]float64, loss func([]float64) float64) float64 {
+		var h History
+		for _, x := range points {
+			h.Finished = append(h.Finished, Trial{X: x, State: Complete, Loss: loss(x)})
+		}
+		return newPlanner(t, continuous(3), Options{}).decision(h).plateaus().radius
+	}
+	if got := radius(points, func(x []float64) float64 { return min(loss(x), 0.1) }); got != 0 {
+		t.Errorf("ties at chance level give a radius of %v", got)
+	}
+	if got := radius(append(points, points...), loss); got != 0 {
+		t.Errorf("results that were added twice give a radius of %v", got)
+	}
+	refining := append(points, []float64{0.62, 0.3, 0.1}, []float64{0.62, 0.3, 0.9})
+	for i := range 8 {
+		refining = append(refining, []float64{0.621 + 0.002*float64(i), 0.3, 0.1})
+	}
+	if got := radius(refining, loss); got > 0.001 {
+		t.Errorf("a tie along an idle axis gives a radius of %v", got)
+	}
+}
+
+func TestANewlyActiveParameterLeavesAPlateau(t *testing.T) {
+	p := plateaus{axes: []Axis{{Levels: 10}, {}}, centres: [][]float64{{0.05, math.NaN()}}, radius: 0.15}
+	if off, on := p.novelty([]float64{0.15, math.NaN()}), p.novelty([]float64{0.15, 0.5}); off > 0.3 || on < 0.99 {
+		t.Errorf("the next level is new with probability %.2f, and %.2f if it activates a parameter", off, on)
 	}
 }

@@ -17,7 +17,7 @@ const surfaceSteps = 200
 
 // A Surface is the model's belief about the loss. It is safe for concurrent use.
 type Surface struct {
-	Believed int     // the index in Finished of the eligible trial with the least expected loss, or -1
+	Believed int     // the index in Finished of the eligible trial that is the best bet, or -1
 	Noise    float64 // the deviation between repeated runs of a configuration near the best
 
 	axes    []Axis
@@ -35,7 +35,7 @@ func (p *Planner) Surface(h History) (*Surface, error) {
 	effort := m.effort(max(len(m.observations), typicalKnown), 1)
 	effort.Sweeps += surfaceSteps / (len(p.axes) + 8)
 	m.fit(p.tuning.Sober(), effort)
-	s := &Surface{Believed: -1, axes: p.axes, beliefs: m.beliefs, kept: p.tuning.Kept}
+	s := &Surface{Believed: -1, axes: p.axes, beliefs: m.beliefs, kept: min(p.tuning.Kept, float64(m.luck()))}
 	incumbents := m.incumbents(m.observations)
 	least := math.Inf(1)
 	for i, e := range s.Predict(m.pointsOf(incumbents)) {
@@ -51,7 +51,7 @@ func (p *Planner) Surface(h History) (*Surface, error) {
 	return s, nil
 }
 
-// Predict estimates the noise-free loss at each snapped point.
+// Predict estimates the loss at each snapped point, without the luck of any one run.
 func (s *Surface) Predict(points [][]float64) []Estimate {
 	estimates, z := make([]Estimate, len(points)), distuv.UnitNormal.Quantile(0.9)
 	s.each(points, func(i int, normals []distuv.Normal) {

@@ -23,7 +23,7 @@ type World struct {
 // A Problem is the dynamic program. Its slices have an entry for each point of the pool, padded with zeros.
 type Problem struct {
 	Worlds []World
-	// Chance is the probability that a trial counts: that it neither fails nor breaks a bound.
+	// Chance is the probability that a trial counts: that it doesn't fail, break a bound or repeat a loss.
 	Chance []float32
 	// Share is the part of the remaining budget that a trial uses.
 	Share []float32
