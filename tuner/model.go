@@ -70,7 +70,7 @@ type Model struct {
 	// Believed is the eligible trial that looks best once luck is discounted, or nil if [Result.Best] is.
 	// When losses are noisy it is a better bet than Best, which may only have been lucky.
 	Believed *Trial
-	Expected Estimate // the noise-free loss of Believed
+	Expected Estimate // the loss of Believed, without the luck of any one run
 	Noise    float64  // the deviation between repeated runs of a configuration near the best
 
 	space   *searchspace.Space
@@ -96,7 +96,8 @@ func (r *Result) Model() (*Model, error) {
 	return m, nil
 }
 
-// Predict estimates the noise-free loss of each configuration. It is NaN for one that has no place in the space.
+// Predict estimates the loss of each configuration, without the luck of any one run.
+// It is NaN for one that has no place in the space.
 func (m *Model) Predict(configurations []searchspace.Params) []Estimate {
 	estimates := slices.Repeat([]Estimate{{math.NaN(), math.NaN(), math.NaN()}}, len(configurations))
 	var points [][]float64

@@ -22,7 +22,7 @@ type Surface struct {
 
 	axes    []Axis
 	beliefs []belief
-	kept    float64 // the share of the noise that belongs to a configuration
+	unseen  float64 // the share of the noise that widens an estimate
 }
 
 // Surface fits the model of the loss, or returns [ErrTooFewResults].
@@ -35,12 +35,16 @@ func (p *Planner) Surface(h History) (*Surface, error) {
 	effort := m.effort(max(len(m.observations), typicalKnown), 1)
 	effort.Sweeps += surfaceSteps / (len(p.axes) + 8)
 	m.fit(p.tuning.Sober(), effort)
-	s := &Surface{Believed: -1, axes: p.axes, beliefs: m.beliefs, kept: min(p.tuning.Kept, float64(m.luck()))}
+	// Some of what a learned model takes for luck is merit too fine for it to see.
+	kept, unseen := p.tuning.Kept, p.tuning.Unseen
+	if p.opts.Fixed != nil {
+		kept, unseen = 0, 0
+	}
+	s := &Surface{Believed: -1, axes: p.axes, beliefs: m.beliefs, unseen: unseen}
 	incumbents := m.incumbents(m.observations)
 	least := math.Inf(1)
 	for i, e := range s.Predict(m.pointsOf(incumbents)) {
-		// Some of what the model takes for luck is merit too fine for it to see.
-		if loss := (1-s.kept)*e.Median + s.kept*incumbents[i].loss; loss < least {
+		if loss := (1-kept)*e.Median + kept*incumbents[i].loss; loss < least {
 			s.Believed, least = incumbents[i].trial, loss
 		}
 	}
@@ -85,7 +89,7 @@ func (s *Surface) each(xs [][]float64, use func(i int, normals []distuv.Normal))
 		normals := make([]distuv.Normal, len(marginals))
 		for i := range part {
 			for k, m := range marginals {
-				normals[k] = distuv.Normal{Mu: float64(m.Mean[i]), Sigma: math.Sqrt(float64(max(m.Variance[i], 0)) + s.kept*float64(s.beliefs[k].Noise))}
+				normals[k] = distuv.Normal{Mu: float64(m.Mean[i]), Sigma: math.Sqrt(float64(max(m.Variance[i], 0)) + s.unseen*float64(s.beliefs[k].Noise))}
 			}
 			use(job*batch+i, normals)
 		}

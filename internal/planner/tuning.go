@@ -18,6 +18,7 @@ type Tuning struct {
 	Samples, Sweeps float64 // of the hyperparameters
 	Luck            float64 // the share of the noise that a configuration would keep if it ran again
 	Kept            float64 // the same when judging a finished study, whose best losses were picked for their luck
+	Unseen          float64 // the share of the noise that widens the intervals there
 	StoppedDoubt    float64 // the extra variance of a stopped trial's predicted loss, at most
 
 	Restless  float64 // log of the factor on variances, per log of the trials since the last improvement
@@ -41,7 +42,7 @@ type Tuning struct {
 var DefaultTuning = Tuning{
 	Prior: gp.LossPrior, Rule: curve.DefaultRule,
 	Starts: 5, StartsDims: 0.45, Inset: 0.265,
-	Samples: 12, Sweeps: 6, Luck: 0.6, Kept: 0.18, StoppedDoubt: 0.4,
+	Samples: 12, Sweeps: 6, Luck: 0.6, Kept: 0.18, Unseen: 0.06, StoppedDoubt: 0.4,
 	Restless: 0.52, FlightAim: 0.08,
 	Random: 256, Local: 150, Refined: 72, Glance: 24,
 	Pool: 64, Moves: 12, Jobs: 8, Discount: 0.7, Boldness: 0.04, Margin: 1,
