@@ -53,7 +53,7 @@ func main() {
 	flags := flag.NewFlagSet("lab", flag.ExitOnError)
 	flags.Usage = func() { fmt.Fprint(os.Stderr, usage, "\n"); flags.PrintDefaults() }
 	tables := flags.String("tables", os.Getenv("FORETUNE_TABLES"), "the `folder` of real tables; without it, only functions are played")
-	only := flags.String("only", "", "comma-separated `patterns` of task names; without them, all but draws/*")
+	only := flags.String("only", "", "comma-separated `patterns` of task names; without them, the tables, functions and edges")
 	vary := flags.String("vary", "", "the constants to fit, each with its step, as in Noise=0.5,Scale=0.2")
 	objective := flags.String("objective", "regret", "what to fit to: regret, or the held-out score")
 	rounds := flags.Int("rounds", 1, "steps of the fit, each on new seeds")
@@ -76,7 +76,7 @@ func main() {
 		l.sources = slices.Concat(l.sources, found, task.Narrowed(found))
 	}
 	if *only != "" {
-		l.sources = task.Matching(append(l.sources, task.Draws()...), *only)
+		l.sources = task.Matching(slices.Concat(l.sources, task.Draws(), task.Large()), *only)
 	}
 	if l.sources = slices.DeleteFunc(l.sources, func(s task.Source) bool { return !l.Suite.Fits(s.Make(0)) }); len(l.sources) == 0 {
 		log.Fatalf("no task fits the %s suite: check -tables and -only", l.Suite)
@@ -152,7 +152,8 @@ type group struct {
 
 // groups returns the real tables, each other family, every task if that was asked for, and all together.
 func (l *lab) groups() []group {
-	groups, all := []group{{name: "real"}, {name: "narrowed"}, {name: "functions"}, {name: "edges"}, {name: "draws"}}, group{name: "all"}
+	groups, all := []group{{name: "real"}, {name: "narrowed"}, {name: "functions"}, {name: "edges"}}, group{name: "all"}
+	groups = append(groups, group{name: "draws"}, group{name: "twenty"}, group{name: "wide"}, group{name: "deep"})
 	for i, s := range l.sources {
 		g := &groups[max(slices.IndexFunc(groups, func(g group) bool { return g.name == s.Family() }), 0)]
 		g.sources, all.sources = append(g.sources, i), append(all.sources, i)

@@ -179,7 +179,7 @@ func TestPaperFunctionsHaveTheirMinima(t *testing.T) {
 }
 
 func TestWideFunctionsHaveAHundredParameters(t *testing.T) {
-	for _, source := range largeFunctions() {
+	for _, source := range task.Large() {
 		if f := source.Make(0); (len(f.Dims) == 100) != (source.Family() == "wide") || f.Typical <= f.Least {
 			t.Errorf("%s has %d parameters, a median of %v and a minimum of %v", source.Name, len(f.Dims), f.Typical, f.Least)
 		}

@@ -10,5 +10,5 @@ var (
 	covariancesAVX2  func([]float32, *float32, *float32, int, *float32, int, *float32, int)
 	subtractAVX2     func([]float32, *float32, *float32, int, []float32)
 	conditionAVX2    func([]float32, *float32, *float32, float32, float32)
-	improvementsAVX2 func([]float32, *float32, *float32, *float32, float32) int
+	improvementsAVX2 func([]float32, *float32, *float32, *float32, float32, float32) int
 )
