@@ -152,10 +152,11 @@ type group struct {
 
 // groups returns the real tables, each other family, every task if that was asked for, and all together.
 func (l *lab) groups() []group {
-	groups, all := []group{{name: "real"}, {name: "narrowed"}, {name: "functions"}, {name: "edges"}}, group{name: "all"}
-	groups = append(groups, group{name: "draws"}, group{name: "twenty"}, group{name: "wide"}, group{name: "deep"})
+	groups, all := make([]group, len(task.Groups)), group{name: "all"}
 	for i, s := range l.sources {
-		g := &groups[max(slices.IndexFunc(groups, func(g group) bool { return g.name == s.Family() }), 0)]
+		name := task.GroupOf(s.Name)
+		g := &groups[slices.Index(task.Groups, name)]
+		g.name = name
 		g.sources, all.sources = append(g.sources, i), append(all.sources, i)
 		if l.byTask {
 			groups = append(groups, group{s.Name, []int{i}})

@@ -33,8 +33,16 @@ type Source struct {
 	Make func(seed int) *Task
 }
 
-// Family returns the first part of the name.
-func (s Source) Family() string { return path.Dir(s.Name) }
+// Groups are the sets of tasks that are scored together: all the real tables, then each other family.
+var Groups = []string{"real", "narrowed", "functions", "edges", "draws", "twenty", "wide", "deep"}
+
+// GroupOf returns the one of [Groups] that a task's name belongs to.
+func GroupOf(name string) string {
+	if family := path.Dir(name); slices.Contains(Groups, family) {
+		return family
+	}
+	return Groups[0]
+}
 
 // Matching returns the sources whose names match one of some comma-separated patterns.
 func Matching(sources []Source, patterns string) []Source {

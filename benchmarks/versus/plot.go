@@ -22,6 +22,7 @@ import (
 	"gonum.org/v1/plot/vg/vgsvg"
 
 	"github.com/foretune/foretune/benchmarks/game"
+	"github.com/foretune/foretune/benchmarks/task"
 )
 
 const panelWidth, panelHeight, legendWidth, margin vg.Length = 280, 230, 150, 10
@@ -41,7 +42,7 @@ func plotCommand(flags *flag.FlagSet) action {
 	var (
 		path   = flags.String("o", "regret.svg", "the `file` to write")
 		budget = parsedFlag(flags, "budget", "30", "the `budget` to draw up to", count)
-		panels = flags.String("groups", "real,functions", "the `groups` of tasks, a panel each, of "+strings.Join(groups, ", "))
+		panels = flags.String("groups", "real,functions", "the `groups` of tasks, a panel each, of "+strings.Join(task.Groups, ", "))
 		show   = flags.String("show", "", "the `contestants`, with spaces between, of which the first is bold (default all, foretune first)")
 		suite  = suiteFlag(flags)
 	)
@@ -66,7 +67,7 @@ func plotCommand(flags *flag.FlagSet) action {
 		}
 		var plots []*plot.Plot
 		for group := range strings.SplitSeq(*panels, ",") {
-			if shared := sides(within(group, groupOf), records...); shared[0] != nil {
+			if shared := sides(within(group, task.GroupOf), records...); shared[0] != nil {
 				plots = append(plots, panel(lines, shared, group, *suite))
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"strconv"
 
 	"github.com/foretune/foretune/benchmarks/game"
+	"github.com/foretune/foretune/benchmarks/task"
 )
 
 var breakdowns = map[string]func(task string) string{"none": nil, "family": path.Dir, "task": path.Clean}
@@ -113,10 +114,10 @@ func (c contest) need(d duel) string {
 // summarise prints a row for each group and rival, the strongest rival first.
 func (c contest) summarise(out io.Writer) {
 	heading(out, "Tasks", "Against", "Our score", "Theirs", "Ratio (90%)", "Tasks won", "Budget that we need", "Seeds")
-	for _, group := range groups {
+	for _, group := range task.Groups {
 		var duels []duel
 		for rival := range c.rivals {
-			if d, played := c.duel(rival, within(group, groupOf)); played {
+			if d, played := c.duel(rival, within(group, task.GroupOf)); played {
 				duels = append(duels, d)
 			}
 		}

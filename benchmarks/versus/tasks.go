@@ -2,22 +2,11 @@ package main
 
 import (
 	"fmt"
-	"path"
 	"slices"
 
 	"github.com/foretune/foretune/benchmarks/game"
 	"github.com/foretune/foretune/benchmarks/task"
 )
-
-// groups are the sets of tasks that are scored together: all the real tables, then each family of functions.
-var groups = []string{"real", "functions", "edges", "twenty", "wide", "deep"}
-
-func groupOf(task string) string {
-	if family := path.Dir(task); slices.Contains(groups, family) {
-		return family
-	}
-	return groups[0]
-}
 
 // tasks returns those that fit the suite and match the patterns; no patterns means all but the large ones.
 func tasks(suite game.Suite, tables, patterns string) ([]task.Source, error) {

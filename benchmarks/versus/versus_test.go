@@ -117,7 +117,7 @@ func TestScoreAndPlot(t *testing.T) {
 func TestOnlySharedTasksAndSeedsAreCompared(t *testing.T) {
 	ours := record{"a": {0: {1}, 1: {2}, 2: {3}}, "b": {0: {4}}, "c": {0: {5}}}
 	theirs := record{"a": {1: {6}, 2: {7}, 3: {8}}, "b": {1: {9}}}
-	if got := fmt.Sprint(sides(within("real", groupOf), ours, theirs)); got != "[[[[2] [3]]] [[[6] [7]]]]" {
+	if got := fmt.Sprint(sides(within("real", task.GroupOf), ours, theirs)); got != "[[[[2] [3]]] [[[6] [7]]]]" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -180,7 +180,7 @@ func TestPaperFunctionsHaveTheirMinima(t *testing.T) {
 
 func TestWideFunctionsHaveAHundredParameters(t *testing.T) {
 	for _, source := range task.Large() {
-		if f := source.Make(0); (len(f.Dims) == 100) != (source.Family() == "wide") || f.Typical <= f.Least {
+		if f := source.Make(0); (len(f.Dims) == 100) != (task.GroupOf(source.Name) == "wide") || f.Typical <= f.Least {
 			t.Errorf("%s has %d parameters, a median of %v and a minimum of %v", source.Name, len(f.Dims), f.Typical, f.Least)
 		}
 	}

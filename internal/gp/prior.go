@@ -41,9 +41,8 @@ type Prior struct {
 // LossPrior is the prior for a search. `lab fit` in the benchmarks refits it, first to held-out
 // predictions and then to regret; docs/method.md has the commands.
 var LossPrior = Prior{
-	Coarse: 0.3,
-	Noise:  -8.3, NoiseSpread: 2.8, NoiseTail: 1.5,
-	Scale: 0.53, ScaleSpread: 0.45, ScaleDims: 0.35, Relevance: 0.57, RelevanceDims: 0.2, Choice: -0.45,
+	Noise: -8.3, NoiseSpread: 2.8, NoiseTail: 1.5,
+	Scale: 0.53, ScaleSpread: 0.45, ScaleDims: 0.35, Relevance: 0.57, RelevanceDims: 0.2, Coarse: 0.3, Choice: -0.45,
 	Smooth: 0.3, Cusp: -4.2, CuspSpread: 2.5,
 	Additive: -1.1, AdditiveSpread: 1.3, Sharp: 1.4, SharpSpread: 0.8, WeightTie: 1.4,
 	Level: 0.27, Constant: -0.15, Bowl: 1.1, BowlSpread: 0.68, BowlDims: 0.5, BowlTie: 0.45,

@@ -69,7 +69,7 @@ func firstMoves(pool []candidate, n int) []int {
 	return moves
 }
 
-// pool picks up to n promising candidates that differ from each other, the greedy choice first:
+// pool picks up to n promising candidates that differ from each other, the highest-scoring first:
 // each pick discounts the others by how much its result would say of theirs.
 func (m *model) pool(candidates []candidate, n int) []candidate {
 	var broad, refined []candidate

@@ -30,7 +30,7 @@ type Tuning struct {
 	Pool, Moves, Jobs float64 // of the rollout: points, first moves, and jobs in the first round
 	Discount          float64
 	Boldness          float64 // the share by which the base policy widens variances, for each trial that is left
-	Margin            float64 // standard errors by which a move must beat the greedy one
+	Margin            float64 // standard errors by which a move must beat the base policy's
 
 	Caution float64 // the power of the probability that a trial counts
 	Thrift  float64 // the power of a trial's cost that divides its promise, at the start of the budget
