@@ -155,8 +155,9 @@ func TestRolloutExploresMoreWhenMoreIsLeft(t *testing.T) {
 	for name, c := range map[string]struct {
 		opts   Options
 		budget func(float64) Budget
-	}{"a fixed model": {fixed, trials}, "a learned one": {Options{}, trials}, "a cost budget": {Options{}, cost}} {
-		if last, early := reach(c.opts, c.budget(1.5)), reach(c.opts, c.budget(40)); early < 1.3*last {
+		ratio  float64
+	}{"a fixed model": {fixed, trials, 1.5}, "a learned one": {Options{}, trials, 1.3}, "a cost budget": {Options{}, cost, 1.3}} {
+		if last, early := reach(c.opts, c.budget(1.5)), reach(c.opts, c.budget(40)); early < c.ratio*last {
 			t.Errorf("%s: its last trial goes %.2f from known ground, and one with forty left %.2f", name, last, early)
 		}
 	}

@@ -56,42 +56,40 @@ func (p *Planner) Surface(h History) (*Surface, error) {
 }
 
 // Predict estimates the loss at each snapped point, without the luck of any one run.
-func (s *Surface) Predict(points [][]float64) []Estimate {
-	estimates, z := make([]Estimate, len(points)), distuv.UnitNormal.Quantile(0.9)
-	s.each(points, func(i int, normals []distuv.Normal) {
-		var below, above, middle, square float64
-		n := float64(len(normals))
-		for k, normal := range normals {
-			warp := s.beliefs[k].Warp
-			median := warp.Invert(normal.Mu)
-			middle += median / n
-			below += (median - warp.Invert(normal.Mu-z*normal.Sigma)) / n
-			above += (warp.Invert(normal.Mu+z*normal.Sigma) - median) / n
-		}
-		for k, normal := range normals {
-			square = math.Hypot(square, s.beliefs[k].Warp.Invert(normal.Mu)-middle)
-		}
-		between := z * square / math.Sqrt(n)
-		estimates[i] = Estimate{middle - math.Hypot(below, between), middle, middle + math.Hypot(above, between)}
-	})
-	return estimates
-}
-
-// each calls use, concurrently, with each point's index and every belief's posterior there.
-func (s *Surface) each(xs [][]float64, use func(i int, normals []distuv.Normal)) {
+func (s *Surface) Predict(xs [][]float64) []Estimate {
 	const batch = 128 // its rows stay in cache
+	estimates, z := make([]Estimate, len(xs)), distuv.UnitNormal.Quantile(0.9)
 	parallel.For((len(xs)+batch-1)/batch, func(job int) {
 		part := xs[job*batch : min((job+1)*batch, len(xs))]
 		points, marginals := gp.NewPoints(s.axes, part), make([]gp.Marginal, len(s.beliefs))
 		for k, b := range s.beliefs {
 			marginals[k] = b.Predict(points)
 		}
-		normals := make([]distuv.Normal, len(marginals))
+		opinions := make([]Estimate, len(s.beliefs))
 		for i := range part {
-			for k, m := range marginals {
-				normals[k] = distuv.Normal{Mu: float64(m.Mean[i]), Sigma: math.Sqrt(float64(max(m.Variance[i], 0)) + s.unseen*float64(s.beliefs[k].Noise))}
+			for k, b := range s.beliefs {
+				mean := float64(marginals[k].Mean[i])
+				reach := z * math.Sqrt(float64(max(marginals[k].Variance[i], 0))+s.unseen*float64(b.Noise))
+				opinions[k] = Estimate{b.Warp.Invert(mean - reach), b.Warp.Invert(mean), b.Warp.Invert(mean + reach)}
 			}
-			use(job*batch+i, normals)
+			estimates[job*batch+i] = combine(opinions, z)
 		}
 	})
+	return estimates
+}
+
+// combine averages the beliefs' estimates, and widens the result by z deviations of their disagreement.
+func combine(opinions []Estimate, z float64) Estimate {
+	var below, above, middle, square float64
+	n := float64(len(opinions))
+	for _, e := range opinions {
+		middle += e.Median / n
+		below += (e.Median - e.Low) / n
+		above += (e.High - e.Median) / n
+	}
+	for _, e := range opinions {
+		square = math.Hypot(square, e.Median-middle)
+	}
+	between := z * square / math.Sqrt(n)
+	return Estimate{middle - math.Hypot(below, between), middle, middle + math.Hypot(above, between)}
 }
