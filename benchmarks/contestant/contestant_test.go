@@ -1,7 +1,10 @@
+//go:debug randseednop=0
+
 package contestant
 
 import (
 	"math"
+	"math/rand"
 	"slices"
 	"strings"
 	"testing"
@@ -45,6 +48,7 @@ func open(t *testing.T, name string) Contestant {
 // points returns those that a contestant tries on the mixed task.
 func points(t *testing.T, c Contestant, suite game.Suite, budget int) (asked [][]float64) {
 	t.Helper()
+	rand.Seed(1) //nolint:staticcheck // goptuna draws its choices from the global source
 	problem, rules := mixed(&asked), game.Rules{Suite: suite, Budget: budget}
 	study, err := c.Begin(rules.Study(problem, 1))
 	if err == nil {
