@@ -169,7 +169,7 @@ func (t *Trainer) use(ctx context.Context, trial *sdk.Trial, work func(context.C
 	}
 	// A failure can leave memory taken or a GPU unusable, which would fail later trials too.
 	s.retire()
-	if errors.Is(err, sdk.ErrInterrupted) {
+	if errors.Is(err, sdk.ErrInterrupted) || errors.Is(err, sdk.ErrUnreadable) {
 		return err
 	}
 	return log.Explain(err)

@@ -53,6 +53,7 @@ func encodeTrial(trial *sdk.Trial) (*pb.Trial, error) {
 	return &pb.Trial{
 		ParamsJson: string(params), Number: int64(trial.Number), Id: trial.ID,
 		Slot: int64(trial.Slot), Seed: trial.Seed, Steps: int64(trial.Steps), Dir: []byte(dir),
+		Summary: trial.Summary, Maximize: trial.Maximize,
 	}, err
 }
 
@@ -60,6 +61,7 @@ func decodeTrial(m *pb.Trial) (*sdk.Trial, error) {
 	trial := &sdk.Trial{
 		Number: int(m.GetNumber()), ID: m.GetId(),
 		Slot: int(m.GetSlot()), Seed: m.GetSeed(), Steps: int(m.GetSteps()), Dir: string(m.GetDir()),
+		Summary: m.GetSummary(), Maximize: m.GetMaximize(),
 	}
 	return trial, trial.Params.UnmarshalJSON([]byte(m.GetParamsJson()))
 }
@@ -77,6 +79,8 @@ func encodeEvent(event sdk.Event) (*pb.TrainResponse, error) {
 		m.Kind = &pb.TrainResponse_Queued{Queued: true}
 	case sdk.EventStarted:
 		m.Kind = &pb.TrainResponse_StartedUnixNanos{StartedUnixNanos: event.Time.UnixNano()}
+	case sdk.EventRetract:
+		m.Kind = &pb.TrainResponse_Retract{Retract: true}
 	default:
 		return nil, fmt.Errorf("unknown kind of event %d", event.Kind)
 	}
@@ -95,6 +99,8 @@ func decodeEvent(m *pb.TrainResponse) (event sdk.Event, ok bool) {
 		event = sdk.Event{Kind: sdk.EventQueued}
 	case *pb.TrainResponse_StartedUnixNanos:
 		event = sdk.Event{Kind: sdk.EventStarted, Time: time.Unix(0, kind.StartedUnixNanos)}
+	case *pb.TrainResponse_Retract:
+		event = sdk.Event{Kind: sdk.EventRetract}
 	}
 	return event, event.Kind != 0
 }
@@ -104,6 +110,7 @@ var reasons = map[pb.Reason]error{
 	pb.Reason_REASON_STOPPED:     sdk.ErrStopped,
 	pb.Reason_REASON_TIME_LIMIT:  sdk.ErrTimeLimit,
 	pb.Reason_REASON_INTERRUPTED: sdk.ErrInterrupted,
+	pb.Reason_REASON_UNREADABLE:  sdk.ErrUnreadable,
 }
 
 func encodeError(err error) *pb.Error {

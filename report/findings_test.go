@@ -169,7 +169,7 @@ func TestFailureClusters(t *testing.T) {
 		case optimizer.Get(p) == "lion":
 			return math.Inf(1)
 		}
-		return 1
+		return number(p, "lr")
 	})
 	advice := explain(result, nil).Advice
 	if !slices.EqualFunc(advice, []string{"where width is 8 or more: ", "where optimizer is lion: "}, strings.Contains) {

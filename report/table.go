@@ -131,7 +131,7 @@ func newTable(result *tuner.Result, l *landscape) table {
 			r.Values[index[name]] = cell(value)
 		}
 		r.Metrics = each(t.Metrics, func(name string) approx {
-			if value, ok := trial.Metrics[name]; ok {
+			if value, ok := trial.Metric(name); ok {
 				return approx(value)
 			}
 			return approx(math.NaN())

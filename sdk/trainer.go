@@ -21,6 +21,10 @@ var (
 	ErrInterrupted = errors.New("study interrupted")
 )
 
+// ErrUnreadable is from a trainer whose program ran to its end, but did not give one clear loss. If no trial has
+// a result yet, the study halts at once and keeps the trial, so that a resume can read its output again.
+var ErrUnreadable = errors.New("cannot read the loss")
+
 // A Trainer trains one configuration and returns its loss: the study's metric, whatever its goal.
 //
 // Train must be safe for concurrent use, and return soon after ctx is done or

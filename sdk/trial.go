@@ -16,6 +16,10 @@ type Trial struct {
 	Steps  int    // how many steps a full trial reports, or 0 if the study doesn't say
 	Dir    string // the trial's own folder, the same after a resume; empty if the study keeps no folder
 
+	// Summary and Maximize say how the study takes a loss from the reports, for a trainer that reads another's values.
+	Summary  string // "last", "best" or "mean"; empty means "last"
+	Maximize bool
+
 	// Listener receives what the methods below are told, and its answer to a report is Report's.
 	// Whoever runs the trial sets it, and it must be safe for concurrent use. Nil discards everything.
 	Listener func(Event) error
@@ -40,6 +44,8 @@ const (
 	EventCost
 	EventQueued
 	EventStarted
+	// EventRetract takes back the reports so far, which have turned out to be of something else. Use [Trial.Send].
+	EventRetract
 )
 
 // Report records the loss after a step, counted from 1. It returns [ErrStopped] when the tuner
@@ -48,7 +54,8 @@ func (t *Trial) Report(step int, loss float64) error {
 	return t.Send(Event{Kind: EventReport, Step: step, Value: loss})
 }
 
-// SetMetric records an extra metric, such as latency or model size. The last value of each name is kept.
+// SetMetric records an extra metric, such as latency or model size. The last value of each name is kept;
+// if the study takes a trial's best report, it is the value that was set with that report, just before or just after.
 func (t *Trial) SetMetric(name string, value float64) {
 	_ = t.Send(Event{Kind: EventMetric, Name: name, Value: value})
 }

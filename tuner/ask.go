@@ -58,7 +58,7 @@ func (s *Study) start(proposal *searchspace.Params) (*record, *sdk.Trial, error)
 	if t == nil || err != nil {
 		return nil, nil, err
 	}
-	trial := t.forTrainer(s.config.Steps)
+	trial := t.forTrainer(s.config)
 	trial.Listener = func(event sdk.Event) error { return s.listen(t.Number, event) }
 	return t, trial, nil
 }

@@ -69,7 +69,7 @@ func (s *state) obstacle(elapsed time.Duration) (reason Reason, mayLift bool) {
 	switch {
 	case s.brokenSlot != nil: // or one dead GPU would spend nearly all of the budget
 		return ReasonFailures, false
-	case len(s.failures) >= maxFailures:
+	case len(s.failures) >= maxFailures || s.unread() != nil:
 		return ReasonFailures, len(running) > 0
 	case target != nil && s.best != nil && metric.signed(s.best.Loss) <= metric.signed(*target):
 		return ReasonTarget, false
@@ -81,6 +81,16 @@ func (s *state) obstacle(elapsed time.Duration) (reason Reason, mayLift bool) {
 		return ReasonTime, false
 	}
 	return "", false
+}
+
+// unread returns the first trial of this run whose loss could not be read, if no other's has been.
+func (s *state) unread() *record {
+	for _, t := range s.unfinished {
+		if t.unread && !s.worked {
+			return t
+		}
+	}
+	return nil
 }
 
 // reason says why the study has ended, or returns fallback if neither the journal nor the budget says that it has.

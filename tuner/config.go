@@ -75,6 +75,7 @@ type Summary string
 const (
 	SummaryLast Summary = "last" // the value that the trial returns, else its last report
 	SummaryBest Summary = "best" // its best report, else the value that it returns
+	SummaryMean Summary = "mean" // the mean of its reports, each of which is a fold; else the value that it returns
 )
 
 // A Strategy chooses the planner. The zero value of each field is its default.

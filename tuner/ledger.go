@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/foretune/foretune/internal/planner"
+	"github.com/foretune/foretune/internal/text"
 )
 
 // flatTrials is how many complete trials must give the very same loss before that is more than chance.
@@ -85,11 +86,25 @@ func (s *state) enter(t *record) {
 
 func (c Config) meetsBounds(metrics map[string]float64) bool {
 	for name, bound := range c.Bounds {
-		if value, given := metrics[name]; !given || !(bound.Min <= value && value <= bound.Max) {
+		if value, given := metricNamed(metrics, name); !given || !(bound.Min <= value && value <= bound.Max) {
 			return false
 		}
 	}
 	return true
+}
+
+// metricNamed finds a metric by its name, or else by the only one that differs in case and joints alone, as "val acc" does from "val_acc".
+func metricNamed(metrics map[string]float64, name string) (value float64, given bool) {
+	if value, given = metrics[name]; given {
+		return value, true
+	}
+	alike := 0
+	for other, v := range metrics {
+		if len(other) == len(name) && text.Key(other) == text.Key(name) {
+			value, alike = v, alike+1
+		}
+	}
+	return value, alike == 1
 }
 
 func (l *ledger) charge(t *record) {

@@ -26,6 +26,9 @@ func (s *Study) listen(number int, event sdk.Event) error {
 		case sdk.EventQueued:
 			t.began = time.Time{}
 			t.setSeconds(0)
+		case sdk.EventRetract:
+			t.retract()
+			t.best.Retract()
 		case sdk.EventStarted:
 			t.began = time.Now().Add(-since(event.Time))
 		}

@@ -61,7 +61,7 @@ func (s *state) planned(t *record) planner.Trial {
 		p.Curve = extend(p.Curve, r, metric)
 	}
 	for _, name := range s.config.bounded() {
-		value, given := t.Metrics[name]
+		value, given := metricNamed(t.Metrics, name)
 		if !given {
 			value = math.NaN()
 		}
@@ -72,8 +72,13 @@ func (s *state) planned(t *record) planner.Trial {
 
 // extend appends a report to a planner's curve, which shows the loss that the trial would have if it ended there.
 func extend(curve []planner.Report, r Report, metric Metric) []planner.Report {
-	if n := len(curve); n > 0 && metric.Summary == SummaryBest {
-		r.Loss = metric.better(metric.signed(curve[n-1].Loss), r.Loss)
+	if n := len(curve); n > 0 {
+		switch before := metric.signed(curve[n-1].Loss); metric.Summary {
+		case SummaryBest:
+			r.Loss = metric.better(before, r.Loss)
+		case SummaryMean:
+			r.Loss = (before*float64(n) + r.Loss) / float64(n+1)
+		}
 	}
 	return append(curve, planner.Report{Step: r.Step, Loss: metric.signed(r.Loss)})
 }

@@ -2,9 +2,11 @@ package tuner
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"time"
 
+	"github.com/foretune/foretune/internal/beststep"
 	"github.com/foretune/foretune/internal/journal"
 	"github.com/foretune/foretune/sdk"
 )
@@ -23,13 +25,20 @@ type record struct {
 	stopAt    int     // the step at which it was told to stop, or 0
 	reached   int     // the highest step of its latest run
 	thinned   float64 // the best of the reports that are not kept; NaN if all are
+	unread    bool    // in this run of the study, its loss could not be read
 
-	x     []float64 // its point in today's space, set by the ledger; nil if it has none
-	began time.Time // when its clock started, in this process; zero while it is queued
+	best      *beststep.Metrics // under SummaryBest, the extra metrics of its latest run in this process
+	retracted bool              // the journal has yet to say that its reports are taken back
+	x         []float64         // its point in today's space, set by the ledger; nil if it has none
+	began     time.Time         // when its clock started, in this process; zero while it is queued
 }
 
 // measure takes in the measurements that an event carries.
 func (t *record) measure(e *journal.Event) {
+	if e.Anew {
+		t.retract()
+		t.retracted = false
+	}
 	if e.Cost != nil {
 		t.Cost, t.costGiven = float64(*e.Cost), true
 	}
@@ -37,6 +46,10 @@ func (t *record) measure(e *journal.Event) {
 		t.Metrics = floats[float64](e.Metrics)
 	}
 	t.setSeconds(e.Seconds)
+}
+
+func (t *record) retract() {
+	t.Reports, t.Loss, t.thinned, t.reached, t.retracted = nil, math.NaN(), math.NaN(), 0, true
 }
 
 func (t *record) setSeconds(seconds float64) {
@@ -59,7 +72,7 @@ func (t *record) clock() {
 // event returns an event about a running trial, with its seconds and any cost that it has given.
 func (t *record) event(kind journal.Kind) *journal.Event {
 	t.clock()
-	e := &journal.Event{Kind: kind, Trial: t.Number, Seconds: t.seconds}
+	e := &journal.Event{Kind: kind, Trial: t.Number, Seconds: t.seconds, Anew: t.retracted}
 	if t.costGiven {
 		e.Cost = new(journal.Float(t.Cost))
 	}
@@ -123,6 +136,12 @@ func (t *record) summary(returned *float64, metric Metric) *float64 {
 			best = metric.better(best, r.Loss)
 		}
 		return &best
+	case len(curve) > 0 && metric.Summary == SummaryMean:
+		sum := 0.0
+		for _, r := range curve {
+			sum += r.Loss
+		}
+		return new(sum / float64(len(curve)))
 	case len(curve) > 0 && returned == nil:
 		return new(curve[len(curve)-1].Loss)
 	}
@@ -130,8 +149,11 @@ func (t *record) summary(returned *float64, metric Metric) *float64 {
 }
 
 // forTrainer returns the trial as a trainer sees it, without a listener.
-func (t *record) forTrainer(steps int) *sdk.Trial {
-	return &sdk.Trial{Params: t.Params, Number: t.Number, ID: t.ID, Slot: t.Slot, Seed: t.Seed, Steps: steps, Dir: t.Dir}
+func (t *record) forTrainer(c Config) *sdk.Trial {
+	return &sdk.Trial{
+		Params: t.Params, Number: t.Number, ID: t.ID, Slot: t.Slot, Seed: t.Seed, Steps: c.Steps, Dir: t.Dir,
+		Summary: string(c.Metric.Summary), Maximize: c.Metric.Goal == Maximize,
+	}
 }
 
 // snapshot returns a copy that later events leave alone. A finished trial never changes.

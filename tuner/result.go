@@ -54,6 +54,9 @@ func (s *state) result(live bool, elapsed time.Duration, cause error) *Result {
 
 // halt returns the error of a study that has ended for its failures.
 func (s *state) halt(cause error) error {
+	if t := s.unread(); t != nil {
+		return fmt.Errorf("%w at trial %d, which is kept: %s", ErrHalted, t.Number, t.Error)
+	}
 	blamed := s.blamed()
 	if len(blamed) == 0 {
 		return ErrHalted
@@ -106,7 +109,7 @@ func (r *Result) whyNoBest() string {
 		return "no complete trial lies in today's space"
 	}
 	for _, name := range r.Config.bounded() {
-		if none(func(t Trial) bool { _, given := t.Metrics[name]; return given }) {
+		if none(func(t Trial) bool { _, given := t.Metric(name); return given }) {
 			return fmt.Sprintf("no complete trial reported the bounded metric %q", name)
 		}
 	}

@@ -62,7 +62,10 @@ func (s *Study) reconcile(e *journal.Event) error {
 		return err
 	}
 	if stale != "" && !s.hasResults() {
-		forget = s.trials // this is someone mending a set-up
+		// This is someone mending a set-up. Output that was saved can still be read, unless the code or data has changed.
+		forget = slices.DeleteFunc(slices.Clone(s.trials), func(t *record) bool {
+			return t.Interrupted && t.Error != "" && s.config.Version == s.given.Version
+		})
 	} else if stale != "" {
 		s.notef("Going on although %s.", stale)
 	}

@@ -113,7 +113,7 @@ func (s *Study) abandon(ctx context.Context, trainer sdk.Trainer) {
 	s.abandoned = nil
 	s.mu.Unlock()
 	for _, t := range abandoned {
-		if err := abandoner.Abandon(ctx, t.forTrainer(s.given.Steps)); err != nil {
+		if err := abandoner.Abandon(ctx, t.forTrainer(s.given)); err != nil {
 			s.given.Logger.Warn("a trial of an earlier run may still be running", "trial", t.Number, "error", err)
 		}
 	}

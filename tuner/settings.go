@@ -34,8 +34,8 @@ func (c Config) Validate(space *searchspace.Space) error {
 	switch {
 	case c.Metric.Goal != Minimize && c.Metric.Goal != Maximize:
 		return fmt.Errorf("the metric's goal is %q; use %s or %s", c.Metric.Goal, Minimize, Maximize)
-	case c.Metric.Summary != SummaryLast && c.Metric.Summary != SummaryBest:
-		return fmt.Errorf("the metric's summary is %q; use %s or %s", c.Metric.Summary, SummaryLast, SummaryBest)
+	case !slices.Contains([]Summary{SummaryLast, SummaryBest, SummaryMean}, c.Metric.Summary):
+		return fmt.Errorf("the metric's summary is %q; use %s, %s or %s", c.Metric.Summary, SummaryLast, SummaryBest, SummaryMean)
 	case c.Parallel < 1 || c.Parallel > maxParallel:
 		return fmt.Errorf("parallel is %d; use 1 to %d", c.Parallel, maxParallel)
 	case c.Steps < 0:

@@ -78,6 +78,7 @@ func (s *state) applyOpen(e *journal.Event) error {
 	}
 	for _, t := range s.trials {
 		_, t.Outside = slices.BinarySearch(e.Outside, t.Number)
+		t.unread = false
 	}
 	return nil
 }
@@ -109,10 +110,10 @@ func (s *state) applyToRunning(e *journal.Event) error {
 	switch e.Kind {
 	case journal.Restart:
 		t.Interrupted, t.Slot, t.Started, s.ended = false, e.Slot, e.Time, ""
-		t.reached, t.inherited = 0, 0
+		t.reached, t.inherited, t.Error, t.unread, t.best = 0, 0, "", false, nil
 		t.setSeconds(0)
 	case journal.Interrupt:
-		t.Interrupted = true
+		t.Interrupted, t.Error, t.unread = true, e.Error, e.Error != ""
 	case journal.Report:
 		if e.Step < 1 || e.Loss == nil {
 			return errors.New("it lacks the step or the loss")

@@ -26,7 +26,7 @@ func TestBadSettingsAreNamedBeforeAnythingIsWritten(t *testing.T) {
 		"cost budget is NaN":  func(c *Config) { c.Budget.Cost = math.NaN() },
 		"time budget is -1s":  func(c *Config) { c.Budget.Time = -time.Second },
 		`goal is "up"`:        func(c *Config) { c.Metric.Goal = "up" },
-		`summary is "mean"`:   func(c *Config) { c.Metric.Summary = "mean" },
+		`summary is "mode"`:   func(c *Config) { c.Metric.Summary = "mode" },
 		"parallel is 1000000": func(c *Config) { c.Parallel = 1e6 },
 		"steps is -2":         func(c *Config) { c.Steps = -2 },
 		"timeout is -1s":      func(c *Config) { c.Timeout = -time.Second },

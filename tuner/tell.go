@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/foretune/foretune/internal/beststep"
 	"github.com/foretune/foretune/internal/journal"
 	"github.com/foretune/foretune/internal/text"
 	"github.com/foretune/foretune/sdk"
@@ -31,7 +32,13 @@ func (s *Study) Report(trial, step int, outcome Outcome) (stop bool, err error) 
 		return false, fmt.Errorf("trial %d reported step %d without a loss", trial, step)
 	}
 	report := Report{step, *outcome.Loss}
-	t, err := s.update(trial, outcome, func(t *record) error {
+	t, err := s.update(trial, Outcome{Cost: outcome.Cost}, func(t *record) error {
+		if _, again := t.search(step); s.config.Metric.Summary == SummaryMean && !again && len(t.Reports) == denseReports {
+			return fmt.Errorf("trial %d reported more than %d folds, the limit for a mean", trial, denseReports)
+		}
+		if err := t.admits(outcome); err != nil {
+			return fmt.Errorf("trial %d: %w", trial, err)
+		}
 		if t.Interrupted { // its trainer has outlived the process that asked for it
 			if err := s.restart(t); err != nil {
 				return err
@@ -40,6 +47,15 @@ func (s *Study) Report(trial, step int, outcome Outcome) (stop bool, err error) 
 		stop = s.shouldStop(t, report)
 		e := t.event(journal.Report)
 		e.Step, e.Loss, e.Stop = step, new(journal.Float(report.Loss)), stop
+		if best := s.bestStep(t, step); best != nil {
+			best.Report(step, report.Loss)
+			best.SetWithReport(outcome.Metrics)
+			if best.Changed() {
+				e.Metrics = floats[journal.Float](best.Values())
+			}
+		} else {
+			t.keep(outcome.Metrics)
+		}
 		return s.commit(e)
 	})
 	if t == nil || err != nil {
@@ -47,6 +63,21 @@ func (s *Study) Report(trial, step int, outcome Outcome) (stop bool, err error) 
 	}
 	s.notify(TrialReported, t, report)
 	return stop, nil
+}
+
+// bestStep returns what follows a trial's extra metrics under [SummaryBest], and otherwise nil.
+// Its first report in a run, at the given step, shows which of an earlier run's reports still stand.
+func (s *Study) bestStep(t *record, step int) *beststep.Metrics {
+	metric := s.config.Metric
+	if metric.Summary == SummaryBest && t.best == nil {
+		t.best = &beststep.Metrics{Maximize: metric.Goal == Maximize, Earlier: maps.Clone(t.Metrics)}
+	}
+	if i, _ := t.search(step); t.best != nil && step > 0 && t.reached == 0 {
+		for _, r := range t.Reports[:i] {
+			t.best.Inherit(r.Step, r.Loss)
+		}
+	}
+	return t.best
 }
 
 func (s *Study) shouldStop(t *record, report Report) bool {
@@ -98,11 +129,17 @@ func (s *Study) Tell(trial int, outcome Outcome) error {
 // ending returns the event that ends a trial.
 func (s *Study) ending(t *record, outcome Outcome) (*journal.Event, error) {
 	e := t.event(journal.Finish)
+	if t.best != nil {
+		t.Metrics = t.best.Values()
+	}
 	e.Metrics, e.State, e.Share = floats[journal.Float](t.Metrics), string(Complete), 1
 
 	steps, step := s.config.Steps, lastStep(t.curve())
 	heeded := errors.Is(outcome.Err, sdk.ErrStopped) && steps > 0 && step > 0
 	switch {
+	case errors.Is(outcome.Err, sdk.ErrUnreadable) && !s.worked:
+		e.Kind, e.State, e.Share, e.Error, e.Anew, e.Metrics = journal.Interrupt, "", 0, describe(outcome.Err), true, nil
+		return e, nil
 	case step < steps && (heeded || (t.stopAt > 0 && step >= t.stopAt)):
 		e.State, e.Share, outcome.Loss = string(Stopped), float64(step)/float64(steps), nil
 	case heeded: // too late to save anything
@@ -119,7 +156,7 @@ func (s *Study) ending(t *record, outcome Outcome) (*journal.Event, error) {
 	}
 	// It could never be the best, and only as a failure can it halt the study while there is budget to save.
 	for _, name := range s.config.bounded() {
-		if _, given := t.Metrics[name]; !given && State(e.State) == Complete && finite(float64(*e.Loss)) {
+		if _, given := t.Metric(name); !given && State(e.State) == Complete && finite(float64(*e.Loss)) {
 			e.Error = fmt.Sprintf("its %s was %v, but it never reported the bounded metric %q; its extra metrics were %.40q",
 				s.config.Metric.Name, *e.Loss, name, slices.Sorted(maps.Keys(t.Metrics)))
 			e.State, e.Loss = string(Failed), nil
@@ -213,6 +250,7 @@ func (s *Study) update(number int, outcome Outcome, change func(*record) error) 
 	case s.closed:
 		return nil, errClosed
 	}
+	s.bestStep(t, 0)
 	if err := t.take(outcome); err != nil {
 		return nil, fmt.Errorf("trial %d: %w", number, err)
 	}
@@ -221,6 +259,27 @@ func (s *Study) update(number int, outcome Outcome, change func(*record) error) 
 
 // take keeps an outcome's cost and metrics, which reach the journal with the trial's later events.
 func (t *record) take(outcome Outcome) error {
+	if err := t.admits(outcome); err != nil {
+		return err
+	}
+	if outcome.Cost != nil {
+		t.Cost, t.costGiven = *outcome.Cost, true
+	}
+	t.keep(outcome.Metrics)
+	return nil
+}
+
+func (t *record) keep(metrics map[string]float64) {
+	if t.Metrics == nil && len(metrics) > 0 {
+		t.Metrics = map[string]float64{}
+	}
+	for name, value := range metrics {
+		t.Metrics[name] = value
+		t.best.Set(name, value)
+	}
+}
+
+func (t *record) admits(outcome Outcome) error {
 	if outcome.Cost != nil && !amount(*outcome.Cost) {
 		return fmt.Errorf("the cost is %v; use a finite number that is not negative", *outcome.Cost)
 	}
@@ -233,12 +292,5 @@ func (t *record) take(outcome Outcome) error {
 			return fmt.Errorf("metric %.40q is over the limit of %d metrics a trial, or of %d bytes a name", name, maxMetrics, maxMetricName)
 		}
 	}
-	if outcome.Cost != nil {
-		t.Cost, t.costGiven = *outcome.Cost, true
-	}
-	if t.Metrics == nil && names > 0 {
-		t.Metrics = map[string]float64{}
-	}
-	maps.Copy(t.Metrics, outcome.Metrics)
 	return nil
 }

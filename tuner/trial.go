@@ -31,7 +31,7 @@ type Trial struct {
 	Loss    float64            // while it runs, its last report; NaN if it has none, or has failed
 	Reports []Report           // by rising step
 	Metrics map[string]float64 // its extra metrics
-	Error   string             // why it failed
+	Error   string             // why it failed; or, while it is Interrupted, why its loss could not be read
 
 	Cost     float64   // what the trainer said it cost, else its seconds
 	Share    float64   // what it was charged of [Budget.Trials]: 1, less if Stopped, 0 if Running or Added
@@ -43,6 +43,9 @@ type Trial struct {
 	Outside     bool // its configuration is not in today's space
 	Eligible    bool // it could be the best: Complete, finite, not Outside, and within the bounds
 }
+
+// Metric returns an extra metric as a bound finds it: case, and whether words are joined by a space, _, -, / or ., don't matter.
+func (t *Trial) Metric(name string) (value float64, given bool) { return metricNamed(t.Metrics, name) }
 
 // A Report is a trial's loss after a step, counted from 1.
 type Report struct {

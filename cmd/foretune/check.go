@@ -15,10 +15,13 @@ import (
 	"github.com/foretune/foretune/internal/render"
 	"github.com/foretune/foretune/internal/studyfile"
 	"github.com/foretune/foretune/internal/text"
+	"github.com/foretune/foretune/sdk"
+	"github.com/foretune/foretune/tuner"
 )
 
 func checkCommand() *cobra.Command {
 	var samples int
+	var log string
 	cmd := studyCommand("check STUDY", "Validate a study file",
 		"Validate a study file or a W&B sweep file. It needs no budget or trainer, and nothing is run or written.",
 		func(cmd *cobra.Command, path string) error {
@@ -28,6 +31,9 @@ func checkCommand() *cobra.Command {
 			}
 			if samples > 0 {
 				return sample(cmd.OutOrStdout(), file, samples)
+			}
+			if log != "" {
+				return preview(cmd.OutOrStdout(), file, log)
 			}
 			if err := check(cmd, file); err != nil {
 				return fmt.Errorf("%s: %w", path, err)
@@ -39,7 +45,27 @@ func checkCommand() *cobra.Command {
 			return err
 		})
 	cmd.Flags().Var(count(&samples), "sample", "print only `N` random configurations, one JSON object a line")
+	cmd.Flags().StringVar(&log, "log", "", "show what would be read from `FILE`: a run's output, or its metrics file or folder")
+	cmd.MarkFlagsMutuallyExclusive("sample", "log")
 	return cmd
+}
+
+// preview shows what a trial with this output would give.
+func preview(w io.Writer, file *studyfile.File, log string) error {
+	if file.Trainer.Command == nil {
+		file.Trainer.Command = []string{"none"}
+	}
+	program, err := commandTrainer(file)
+	if err != nil {
+		return err
+	}
+	c := file.Config
+	description, err := program.Describe(log, &sdk.Trial{Steps: c.Steps, Summary: string(c.Metric.Summary), Maximize: c.Metric.Goal == tuner.Maximize})
+	if err != nil {
+		return fmt.Errorf("%s: %w", log, err)
+	}
+	_, err = fmt.Fprint(w, text.Lines(description))
+	return err
 }
 
 // check finds the mistakes that only show when the file's parts are put together.

@@ -65,6 +65,7 @@ stop: {target: 2} # which every trial meets, so that a larger budget runs nothin
 parameters: {x: {type: float, min: 0, max: 1}}
 trainer: {command: [trainer, "${args}"]}
 `)
+	finished.write("output.log", "loss: 0.5\n")
 	s := finished.serve()
 	for _, x := range []string{"1", "3", "4", "6", "7", "9"} {
 		s.call(`{"op":"add","params":{"x":0.` + x + `},"loss":1.` + x + `}`)

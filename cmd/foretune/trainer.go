@@ -53,7 +53,8 @@ func commandTrainer(file *studyfile.File) (*command.Trainer, error) {
 	t := file.Trainer
 	return command.New(command.Config{
 		Command: t.Command, Dir: file.Folder, Env: t.Env, GPUs: t.GPUs, Grace: t.Grace,
-		Metric: file.Config.Metric.Name, Pattern: t.Pattern, Extra: slices.Sorted(maps.Keys(file.Config.Bounds)),
+		Metric: file.Config.Metric.Name, From: t.From, Parallel: file.Config.Parallel > 1 || file.Temporal != nil,
+		Pattern: t.Pattern, Bounded: slices.Sorted(maps.Keys(file.Config.Bounds)),
 		Cost: cmp.Or(t.Cost, defaultCost(file)), Sweep: t.PythonSpelling, Paths: t.Paths,
 	})
 }

@@ -94,6 +94,9 @@ func temporalConfig(file *studyfile.File) (temporal.Config, error) {
 		study.Version, fmt.Sprint(study.Seed), study.Metric.Name, slices.Sorted(maps.Keys(study.Bounds)),
 		study.Trainer, t.Env, t.Pattern, cmp.Or(t.Cost, defaultCost(file)),
 	}
+	if t.From != "" {
+		meaning = append(meaning, t.From)
+	}
 	return temporal.Config{
 		Study:   strings.TrimSuffix(filepath.Base(file.Path), filepath.Ext(file.Path)),
 		Version: fmt.Sprintf("%q", meaning),

@@ -52,6 +52,7 @@ type Event struct {
 	Cost    *Float           `json:"cost,omitzero"` // only if the trainer gave one
 	Seconds float64          `json:"seconds,omitzero"`
 	Stop    bool             `json:"stop,omitzero"` // the report was answered with a stop
+	Anew    bool             `json:"anew,omitzero"` // the trial's earlier reports are taken back
 	Share   float64          `json:"share,omitzero"`
 	Metrics map[string]Float `json:"metrics,omitzero"`
 	Error   string           `json:"error,omitzero"`

@@ -20,6 +20,7 @@ var (
 	anyLibrary  = []string{"*"}
 	core        = []string{"github.com/mitchellh/mapstructure"}
 	arithmetic  = []string{"gonum.org/v1/gonum", "golang.org/x/sys", "golang.org/x/tools"} // gonum imports a set from x/tools
+	formats     = []string{"github.com/bmatcuk/doublestar", "github.com/tidwall", "google.golang.org/protobuf"}
 	lightweight = slices.Concat(core, arithmetic, []string{"github.com/gofrs/flock"})
 )
 
@@ -30,7 +31,7 @@ var rules = []rule{
 	{numerical, numerical, arithmetic},
 	{[]string{"tuner"}, []string{"sdk", "searchspace", "internal"}, lightweight},
 	{[]string{"report"}, []string{"tuner", "sdk", "searchspace", "internal"}, lightweight},
-	{[]string{"plugins/command"}, []string{"sdk", "searchspace", "internal"}, lightweight},
+	{[]string{"plugins/command"}, []string{"plugins/command", "sdk", "searchspace", "internal"}, slices.Concat(lightweight, formats)},
 	{[]string{"plugins"}, []string{"plugins/internal", "sdk", "searchspace", "internal"}, anyLibrary},
 	{[]string{"internal"}, []string{"report", "tuner", "sdk", "searchspace", "internal"}, anyLibrary},
 	{[]string{"cmd"}, []string{"plugins", "report", "tuner", "sdk", "searchspace", "internal"}, anyLibrary},

@@ -70,14 +70,14 @@ func trialFields(t tuner.Trial, encodings map[string]encoding, bounds map[string
 			steps[strconv.Itoa(report.Step)] = literal(report.Loss)
 		}
 	}
-	user["cost"], user[numberAttr] = t.Cost, t.Number
 	for name, value := range t.Metrics {
 		if user[name] = value; !finite(value) {
 			user[name] = strconv.FormatFloat(value, 'g', -1, 64)
 		}
 	}
+	user["cost"], user[numberAttr] = t.Cost, t.Number
 	if len(bounds) > 0 {
-		system[constraintsAttr] = violations(t.Metrics, bounds)
+		system[constraintsAttr] = violations(t.Metric, bounds)
 	}
 
 	switch {
@@ -103,11 +103,11 @@ func trialFields(t tuner.Trial, encodings map[string]encoding, bounds map[string
 func localTime(t time.Time) string { return t.Local().Format(timeLayout) }
 
 // violations says by how much each bound is broken, in order of name. A metric with no finite value breaks its bound by 1.
-func violations(metrics map[string]float64, bounds map[string]tuner.Bound) []float64 {
+func violations(metric func(name string) (float64, bool), bounds map[string]tuner.Bound) []float64 {
 	var amounts []float64
 	for _, name := range slices.Sorted(maps.Keys(bounds)) {
 		amount := 1.0
-		if value, ok := metrics[name]; ok && finite(value) {
+		if value, ok := metric(name); ok && finite(value) {
 			amount = min(max(bounds[name].Min-value, value-bounds[name].Max, -math.MaxFloat64), math.MaxFloat64)
 		}
 		amounts = append(amounts, amount)

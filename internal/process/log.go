@@ -81,6 +81,13 @@ func (l *Log) cut() {
 	l.size, _ = l.file.Seek(0, io.SeekEnd)
 }
 
+// Size returns the length of the file.
+func (l *Log) Size() int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.size
+}
+
 // Close closes the file. The tail stays available.
 func (l *Log) Close() error {
 	if l.file == nil {

@@ -40,7 +40,9 @@ type Config struct {
 	Grace time.Duration
 
 	// Scratch, if set, is a folder to remove when the tree has ended; on Unix, even if this process was killed.
-	Scratch string
+	// With KeepScratch that happens only then, and otherwise the caller removes it.
+	Scratch     string
+	KeepScratch bool
 
 	// Cleanup, if set, is a command that gives back what a program that died of a signal could not, such as a
 	// cluster job. It runs once the tree has ended, even if this process was killed, and only on Unix.
@@ -91,7 +93,9 @@ func Start(config Config) (*Process, error) {
 	go func() {
 		defer close(p.done)
 		p.err = tree.wait()
-		_ = os.RemoveAll(config.Scratch)
+		if !config.KeepScratch {
+			_ = os.RemoveAll(config.Scratch)
+		}
 	}()
 	return p, nil
 }

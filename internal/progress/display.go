@@ -98,7 +98,11 @@ func (d *Display) Update(e tuner.Event) {
 		}
 	case tuner.TrialInterrupted:
 		delete(d.running, t.Number)
-		d.console.show(d.panel, line{{yellow, label(t, "interrupted")}, {plain, "a resume runs it again"}})
+		if t.Error != "" {
+			d.console.show(d.panel, line{{red, label(t, "unread")}, {plain, "it ran to its end, but gave no clear " + d.config.Metric.Name}})
+		} else {
+			d.console.show(d.panel, line{{yellow, label(t, "interrupted")}, {plain, "a resume runs it again"}})
+		}
 	case tuner.TrialFinished:
 		delete(d.running, t.Number)
 		d.estimateEnd()

@@ -35,6 +35,10 @@ func (s Summary) Text(w io.Writer) error {
 			believed.Number, Loss(believed.Loss), interval(s.Model.Expected))
 		configuration(&b, believed.Params)
 	}
+	if tie := report.Tie(s.Result); tie != "" && !slices.Contains(s.Findings.Advice, tie) {
+		linef(&b, "")
+		linef(&b, "%s", tie)
+	}
 	s.findings(&b)
 	if s.Forecast != nil {
 		linef(&b, "")
@@ -77,7 +81,8 @@ func (s Summary) status(b *strings.Builder) {
 func (s Summary) best(b *strings.Builder, best *tuner.Trial) {
 	scores := s.Result.Config.Metric.Name + " " + Loss(best.Loss)
 	for _, name := range slices.Sorted(maps.Keys(s.Result.Config.Bounds)) {
-		scores += ", " + name + " " + Loss(best.Metrics[name])
+		value, _ := best.Metric(name)
+		scores += ", " + name + " " + Loss(value)
 	}
 	linef(b, "")
 	linef(b, "Best: trial %d, %s", best.Number, scores)

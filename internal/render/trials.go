@@ -112,11 +112,17 @@ func TrialsTable(w io.Writer, result *tuner.Result) error {
 		if r.Step > 0 {
 			cells[4] = fmt.Sprint(r.Step)
 		}
+		bounded := map[string]float64{}
+		for _, name := range metrics {
+			if value, given := t.Metric(name); given {
+				bounded[name] = value
+			}
+		}
 		note := Remark(t)
 		if r.Best {
 			note = strings.TrimSuffix("best; "+note, "; ")
 		}
-		write(slices.Concat(cells, named(metrics, t.Metrics, Brief, "-"), named(params, t.Params.Map(), briefValue, "-"), []string{note}))
+		write(slices.Concat(cells, named(metrics, bounded, Brief, "-"), named(params, t.Params.Map(), briefValue, "-"), []string{note}))
 	}
 	if err := table.Flush(); err != nil {
 		return err

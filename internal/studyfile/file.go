@@ -43,6 +43,7 @@ type Trainer struct {
 	Env     map[string]string
 	GPUs    []string      // one entry for each slot
 	Grace   time.Duration // zero means the default
+	From    string        // where a command keeps its metrics: a file's pattern, wandb or mlflow
 	Pattern string        // finds the loss in a command's output
 	Cost    string        // the name under which a command prints its cost
 

@@ -24,12 +24,24 @@ func studyKeys() []string {
 func (f *File) readStudy(root *node) {
 	root.only(studyKeys()...)
 	f.readSpace(root, func(parameters *node) []parameter { return each(parameters.entries(), readParameter) })
-	metric := root.get("metric").only("name", "goal", "summary")
+	metric := root.get("metric").only("name", "goal", "summary", "from")
 	f.readMetric(metric)
 	if name := f.Config.Metric.Name; name != defaultMetric && metric.get("goal") == nil {
 		metric.failf("say whether %s should fall or rise: add goal: minimize or goal: maximize", name)
 	}
 	f.readSettings(root)
+	f.checkSource(metric.get("from"))
+}
+
+// checkSource refuses a metric.from that nothing would read.
+func (f *File) checkSource(from *node) {
+	switch {
+	case from == nil:
+	case f.Trainer.Plugin != nil:
+		from.failf("only a command's files are read, and a plugin reports for itself; remove this key, or set From in the plugin's command.Config")
+	case f.Trainer.Pattern != "":
+		from.failf("trainer.pattern finds the loss in printed text instead; keep one of them")
+	}
 }
 
 const defaultMetric = "loss"
@@ -46,7 +58,12 @@ func (f *File) readMetric(n *node) {
 	if strings.HasPrefix(n.get("goal").word("minimize", "maximize", "minimise", "maximise"), "max") {
 		metric.Goal = tuner.Maximize
 	}
-	metric.Summary = tuner.Summary(n.get("summary").word("last", "best"))
+	metric.Summary = tuner.Summary(n.get("summary").word("last", "best", "mean"))
+	if from := n.get("from"); from != nil {
+		if f.Trainer.From = from.text(); strings.TrimSpace(f.Trainer.From) == "" {
+			from.want("the path of a metrics file, or wandb or mlflow")
+		}
+	}
 }
 
 // readSettings reads the keys that a study file and a sweep file may both have, other than the metric.

@@ -54,7 +54,7 @@ func (f *File) readSweep(root *node) {
 	if root.get("early_terminate") != nil {
 		note := "the sweep's early_terminate gives way to foretune's early stopping"
 		if f.Config.Steps == 0 {
-			note += ", which is off until you add steps: N, the number of times that a full run prints its metric"
+			note += ", which is off until you add steps: N, the number of times that a full run logs its metric"
 		}
 		f.notef("%s", note)
 	}
@@ -75,7 +75,8 @@ func (f *File) readSweepMetric(root *node) {
 	for _, key := range []string{"impute", "impute_while_running"} {
 		refuse(metric.find(key), "foretune models failed and running trials instead of giving them a value")
 	}
-	f.readMetric(metric.only("name", "goal", "target", "summary"))
+	f.readMetric(metric.only("name", "goal", "target", "summary", "from"))
+	f.checkSource(metric.get("from"))
 	if target := metric.get("target"); target != nil {
 		if f.Config.Stop.Target != nil {
 			target.failf("stop.target says the same; keep one of them")
@@ -84,7 +85,7 @@ func (f *File) readSweepMetric(root *node) {
 	}
 	switch {
 	case metric == nil:
-		f.notef("the sweep names no metric, so the one that is printed as %s is minimised", defaultMetric)
+		f.notef("the sweep names no metric, so the one that is logged as %s is minimised", defaultMetric)
 	case metric.get("goal") == nil && f.Config.Metric.Name != defaultMetric:
 		f.notef("the sweep's metric has no goal, so it is minimised, as in Weights & Biases")
 	}

@@ -18,15 +18,19 @@ const (
 	// envMacro is how a sweep's command starts. Anywhere else, env can be a parameter's name.
 	envMacro     = "env"
 	envvarPrefix = "envvar:"
+	// spread, after a name, makes an argument of each item of a list.
+	spread = "..."
 )
 
 // listMacros stand for all the parameters. Each gives the arguments for one of them.
 var listMacros = map[string]func(name, text string, value any) []string{
 	"args":                prefixed("--"),
 	"args_no_hyphens":     prefixed(""),
+	"args_hydra":          prefixed(""),
 	"args_append_hydra":   prefixed("+"),
 	"args_override_hydra": prefixed("++"),
-	"args_no_equals":      func(name, text string, _ any) []string { return []string{"--" + name, text} },
+	"args" + spread:       apart,
+	"args_no_equals":      apart,
 	"args_no_boolean_flags": func(name, text string, value any) []string {
 		switch value {
 		case true:
@@ -37,6 +41,8 @@ var listMacros = map[string]func(name, text string, value any) []string{
 		return prefixed("--")(name, text, value)
 	},
 }
+
+func apart(name, text string, _ any) []string { return []string{"--" + name, text} }
 
 func prefixed(prefix string) func(name, text string, _ any) []string {
 	return func(name, text string, _ any) []string { return []string{prefix + name + "=" + text} }
@@ -60,6 +66,9 @@ var textMacros = map[string]func(*expansion) string{
 func isMacro(name string) bool {
 	return listMacros[name] != nil || textMacros[name] != nil || strings.HasPrefix(name, envvarPrefix)
 }
+
+// isForeign reports whether a macro is one of the program's own, such as Hydra's ${now:%H}. A sweep passes those on.
+func isForeign(name string) bool { return strings.Contains(name, ":") && !isMacro(name) }
 
 // A template is an argument or an environment value: text at the even places, and names of macros at the odd ones.
 type template []string
@@ -85,7 +94,7 @@ func parseTemplate(text string, argument bool) (template, error) {
 		parts, text = append(parts, name, ""), rest
 	}
 	for _, name := range parts.names() {
-		if listMacros[name] != nil && (!argument || parts.only() != name) {
+		if (listMacros[name] != nil || strings.HasSuffix(name, spread)) && (!argument || parts.only() != name) {
 			return nil, fmt.Errorf("${%s} stands for several arguments, so it must be a whole argument of the command; "+
 				"within text, use ${args_json} or one parameter's ${NAME}", name)
 		}
@@ -109,7 +118,7 @@ func (t template) only() string {
 }
 
 func (t template) namesParameter() bool {
-	return slices.ContainsFunc(t.names(), func(name string) bool { return !isMacro(name) })
+	return slices.ContainsFunc(t.names(), func(name string) bool { return !isMacro(name) && !isForeign(name) })
 }
 
 // isFlagOf reports whether t is a flag whose value is the next argument, as in "--momentum ${momentum}".
@@ -123,7 +132,8 @@ func (t template) isFlagOf(next template) bool {
 // check makes sure that each macro has exactly one meaning. A sweep's macros are never its parameters.
 func (t template) check(parameters []string, sweep bool) error {
 	for _, name := range t.names() {
-		switch parameter := slices.Contains(parameters, name); {
+		switch parameter := slices.Contains(parameters, name) || !isMacro(name) && slices.Contains(parameters, strings.TrimSuffix(name, spread)); {
+		case sweep && isForeign(name):
 		case parameter && isMacro(name) && !sweep:
 			return fmt.Errorf("${%s} is both a parameter and a macro of its own: rename the parameter", name)
 		case !parameter && !isMacro(name):
@@ -144,8 +154,9 @@ type expansion struct {
 }
 
 // fill returns a template's text, and false if it names an inactive parameter.
-func (e *expansion) fill(t template) (_ string, active bool) {
+func (e *expansion) fill(t template, spell func(any) string) (string, bool) {
 	var text strings.Builder
+	active := true
 	for i, part := range t {
 		variable, isVariable := strings.CutPrefix(part, envvarPrefix)
 		switch {
@@ -160,14 +171,17 @@ func (e *expansion) fill(t template) (_ string, active bool) {
 			}
 			text.WriteString(value)
 		default:
-			value, active := e.trial.Params.Value(part)
-			if !active {
-				return "", false
+			value, given := e.trial.Params.Value(part)
+			if !given && e.params.python && isForeign(part) {
+				value, given = "${"+part+"}", true
+				spell = e.params.spell
 			}
-			text.WriteString(e.params.spell(value))
+			if active = active && given; given {
+				text.WriteString(spell(value))
+			}
 		}
 	}
-	return text.String(), true
+	return text.String(), active
 }
 
 // path returns the absolute path of a file in the trial's folder, since the program runs in another.
@@ -199,12 +213,8 @@ func (t *Trainer) Args(trial *sdk.Trial) (args []string, env map[string]string, 
 	e := expansion{trial: trial, params: t.params(trial)}
 	command := t.program()
 	for i, argument := range command {
-		if list := listMacros[argument.only()]; list != nil {
-			for name, value := range e.params.all() {
-				args = append(args, list(name, e.params.spell(value), value)...)
-			}
-		} else if text, active := e.fill(argument); active {
-			args = append(args, text)
+		if words, active := t.expand(&e, argument); active {
+			args = append(args, words...)
 		} else if i > 0 && command[i-1].isFlagOf(argument) {
 			args = args[:len(args)-1]
 		}
@@ -214,9 +224,48 @@ func (t *Trainer) Args(trial *sdk.Trial) (args []string, env map[string]string, 
 	}
 	env = map[string]string{}
 	for name, value := range t.env {
-		if text, active := e.fill(value); active {
+		if text, active := e.fill(value, e.params.spell); active {
 			env[name] = text
 		}
 	}
 	return args, env, e.err
+}
+
+// expand returns the arguments that one template stands for, and false if it names an inactive parameter.
+func (t *Trainer) expand(e *expansion, argument template) (args []string, active bool) {
+	macro, spell := argument.only(), e.params.spell
+	override := len(argument) == 3 && argument[2] == "" && hydraOverride.MatchString(argument[0])
+	if strings.HasSuffix(macro, "_hydra") && isMacro(macro) || t.hydra && (macro == "args_no_hyphens" || override) {
+		spell = e.hydra
+	}
+	name, spreads := strings.CutSuffix(macro, spread)
+	items := func(value any) (words []string) {
+		list, isList := value.([]any)
+		if !isList || !spreads {
+			list = []any{value}
+		}
+		for _, item := range list {
+			words = append(words, spell(item))
+		}
+		return words
+	}
+	switch list := listMacros[macro]; {
+	case list != nil:
+		for name, value := range e.params.all() {
+			if spreads {
+				args = append(append(args, "--"+name), items(value)...)
+			} else {
+				args = append(args, list(name, spell(value), value)...)
+			}
+			if strings.HasSuffix(macro, "_hydra") && !hydraOverride.MatchString(name+"=") {
+				e.err = fmt.Errorf("parameter %q: Hydra takes no such name; use letters, digits, _ and -, with dots between the keys", name)
+			}
+		}
+		return args, true
+	case spreads:
+		value, active := e.trial.Params.Value(name)
+		return items(value), active
+	}
+	text, active := e.fill(argument, spell)
+	return []string{text}, active
 }

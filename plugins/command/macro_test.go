@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/foretune/foretune/plugins/command"
+	"github.com/foretune/foretune/searchspace"
 )
 
 func TestArgs(t *testing.T) {
@@ -25,6 +26,14 @@ func TestArgs(t *testing.T) {
 		{params: `{"a": 1.0}`, command: "${args_no_hyphens}|${args_no_equals}|${args_append_hydra}|${args_override_hydra}", want: "a=1.0|--a|1.0|+a=1.0|++a=1.0"},
 		{params: `{"a": [1, null]}`, command: "${args}|${args_no_boolean_flags}", want: "--a=[1,null]|--a=[1,null]"},
 		{params: `{"env": "pong"}`, command: "${env}|${trial}|${trial_seed}|${envvar:DATA}/x", want: "pong|7|42|/data/x"},
+
+		{params: `{"sizes": [40, "a b"], "n": 1}`, command: "--sizes|${sizes...}|${n...}|${args...}|--gone|${gone...}", want: "--sizes|40|a b|1|--sizes|40|a b|--n|1"},
+
+		// Hydra has a grammar of its own, and other programs that take name=value have none.
+		{params: `{"a": "x,y", "b": "true", "c": {"k": ["v", null]}}`, command: "${args_hydra}|d=${a}|--e=${a}", want: "a='x,y'|b='true'|c={k:[v,null]}|d='x,y'|--e=x,y"},
+		{params: `{"a": "x,y"}`, command: "${args_no_hyphens}|d=${a}", want: "a=x,y|d=x,y"},
+		{config: command.Config{Sweep: true}, params: `{"a": null}`, command: "testdata/hydra_app.py|${args_no_hyphens}|dir=x/${now:%H}",
+			want: "testdata/hydra_app.py|a=null|dir=x/${now:%H}"},
 
 		// An inactive parameter takes its own flag with it, and no other.
 		{params: `{}`, command: "--momentum|${m}|-m|${m}|--last", want: "--last"},
@@ -82,6 +91,8 @@ func TestBadConfigurations(t *testing.T) {
 		"${envvar:HOME}":                    {Command: program(), Env: map[string]string{"A": "${HOME}"}},
 		"NOT_SET_ANYWHERE is not set":       {Command: program("${envvar:NOT_SET_ANYWHERE}")},
 		"rename the parameter":              {Command: program("${trial}")},
+		"each other's values":               {Command: program(), From: "runs/${trial}*/m.csv", Parallel: true},
+		"keep one of them":                  {Command: program(), From: "wandb", Pattern: `(\d+)`},
 		"no-such-trainer":                   {Command: []string{"no-such-trainer"}},
 	} {
 		trainer, err := command.New(config)
@@ -92,6 +103,29 @@ func TestBadConfigurations(t *testing.T) {
 	}
 	if err := newTrainer(t, command.Config{Command: []string{"./train-${lr}"}}).Check(t.Context(), space); err != nil {
 		t.Errorf("a program that a parameter chooses was refused: %v", err)
+	}
+}
+
+func TestCheckRefusesWhatATrialWould(t *testing.T) {
+	for _, c := range []struct {
+		config command.Config
+		value  any
+		want   string
+	}{
+		{command.Config{Command: program("${args}")}, "a\x00", "NUL"},
+		{command.Config{Command: program("${args}")}, strings.Repeat("x", 200_000), "128 KiB"},
+		{command.Config{Command: program("${args_hydra}")}, "???", "missing value"},
+		{command.Config{Command: program("${args_hydra}")}, map[string]any{"a&b": 1}, `"a&b"`},
+		{command.Config{Command: program("${v}${envvar:NOT_SET_ANYWHERE}")}, 1, "is not set"},
+		{command.Config{Command: []string{"${v}"}}, "no-such-trainer", "no-such-trainer"},
+		{command.Config{Command: program(), From: "${trial_dri}/m.csv"}, 1, "neither a parameter"},
+		{command.Config{Command: program(), From: "${trial_dir}/[.csv"}, 1, "not closed"},
+	} {
+		space, err := searchspace.New(searchspace.Definition{Name: "v", Type: searchspace.TypeChoice, Values: []any{self(), c.value}})
+		if err == nil {
+			err = newTrainer(t, c.config).Check(t.Context(), space)
+		}
+		wantError(t, err, c.want)
 	}
 }
 

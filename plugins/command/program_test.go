@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -30,6 +31,23 @@ var programs = map[string]func(args []string){
 	"print": func(args []string) {
 		for _, line := range args {
 			fmt.Println(line)
+		}
+	},
+	// Its arguments are pairs: a path, or "-" for standard output, and the text to append; or "wait", and a file to wait for.
+	"write": func(args []string) {
+		for pair := range slices.Chunk(args, 2) {
+			switch path := os.ExpandEnv(pair[0]); path {
+			case "-":
+				fmt.Print(pair[1])
+			case "wait":
+				for _, err := os.Stat(pair[1]); err != nil; _, err = os.Stat(pair[1]) {
+					time.Sleep(5 * time.Millisecond)
+				}
+			default:
+				_ = os.MkdirAll(filepath.Dir(path), 0o777)
+				file, _ := os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o666)
+				_, _ = file.WriteString(pair[1])
+			}
 		}
 	},
 	"fail": func([]string) {
@@ -158,13 +176,15 @@ func newRun(t testing.TB, params string) *run {
 	if err := r.Params.UnmarshalJSON([]byte(params)); err != nil {
 		t.Fatal(err)
 	}
-	r.Listener = func(event sdk.Event) error {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.events = append(r.events, event)
-		return r.answer
-	}
+	r.Listener = r.listen
 	return r
+}
+
+func (r *run) listen(event sdk.Event) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.events = append(r.events, event)
+	return r.answer
 }
 
 func (r *run) start(ctx context.Context, trainer sdk.Trainer) *run {
@@ -235,4 +255,27 @@ func newSpace(t testing.TB, names ...string) *searchspace.Space {
 		t.Fatal(err)
 	}
 	return space
+}
+
+// again returns a new run of the same trial.
+func (r *run) again() *run {
+	trial, next := *r.Trial, &run{done: make(chan struct{})}
+	next.Trial, trial.Listener = &trial, next.listen
+	return next
+}
+
+// curve returns the reports that stand, by step.
+func (r *run) curve() map[int]float64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	curve := map[int]float64{}
+	for _, event := range r.events {
+		switch event.Kind {
+		case sdk.EventRetract:
+			clear(curve)
+		case sdk.EventReport:
+			curve[event.Step] = event.Value
+		}
+	}
+	return curve
 }

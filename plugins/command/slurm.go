@@ -1,7 +1,6 @@
 package command
 
 import (
-	"bytes"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -42,15 +41,16 @@ var errAborted = errors.New("the job was ended by Slurm before its time, by scan
 type slurmJob struct {
 	trial           *sdk.Trial
 	queued, aborted atomic.Bool
+	begun           time.Time // when it left the queue
 }
 
 // watch takes each line of output.
-func (j *slurmJob) watch(line []byte) {
-	_, message, found := bytes.Cut(line, []byte("srun: "))
+func (j *slurmJob) watch(line string) {
+	_, message, found := strings.Cut(line, "srun: ")
 	if !found {
 		return
 	}
-	says := func(text string) bool { return bytes.Contains(message, []byte(text)) }
+	says := func(text string) bool { return strings.Contains(message, text) }
 	switch {
 	// Inside an allocation, it is the step that waits.
 	case says("queued and waiting for resources"), says("step creation temporarily disabled"):
@@ -59,7 +59,8 @@ func (j *slurmJob) watch(line []byte) {
 		}
 	case says("has been allocated resources"), says("Step created"):
 		if j.queued.Swap(false) {
-			j.trial.Started(time.Now())
+			j.begun = time.Now()
+			j.trial.Started(j.begun)
 		}
 	case says("Job step aborted"):
 		j.aborted.Store(true)

@@ -51,6 +51,7 @@ func TestSlurm(t *testing.T) {
 	}{
 		{"a bar streams, and a stop is polite", testSlurmStop},
 		{"a C program's output streams", testSlurmBuffering},
+		{"a metrics file is followed", testSlurmFile},
 		{"a job that ignores the signal ends", testSlurmStubborn},
 		{"a queued job is withdrawn", testSlurmWithdrawal},
 		{"the queue is free", testSlurmQueue},
@@ -80,6 +81,15 @@ func testSlurmBuffering(t *testing.T) {
 	// Perl buffers as C does: by the line on a terminal, and by the block on a pipe.
 	r.start(t.Context(), newTrainer(t, command.Config{Command: []string{"srun", "perl", "-e", `print "loss=1\n"; sleep 600`}})).await(t, sdk.EventReport)
 	wantError(t, r.wait().err, sdk.ErrStopped.Error())
+}
+
+func testSlurmFile(t *testing.T) {
+	r := newRun(t, `{}`)
+	r.answer = sdk.ErrStopped
+	r.start(t.Context(), newTrainer(t, command.Config{Command: srun("write", "$FORETUNE_METRICS", `{"step": 2, "loss": 0.5}`+"\n", "wait", "never")}))
+	if wantError(t, r.wait().err, sdk.ErrStopped.Error()); r.curve()[2] != 0.5 {
+		t.Errorf("the curve is %v", r.curve())
+	}
 }
 
 func testSlurmStubborn(t *testing.T) {

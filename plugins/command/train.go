@@ -1,61 +1,114 @@
 package command
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
 
-	"github.com/foretune/foretune/internal/metricline"
 	"github.com/foretune/foretune/internal/process"
+	"github.com/foretune/foretune/plugins/command/internal/series"
 	"github.com/foretune/foretune/sdk"
 )
 
-// earlierBytes of an interrupted run's log are enough to hold its first step.
-const earlierBytes = 1 << 20
-
-// Train implements [sdk.Trainer]. The loss is the last value that the program printed for the metric,
-// and counts only if the program then exits with status 0. When the trial is stopped or ctx is done,
-// the program gets a polite signal and the grace period; Train returns once its whole process tree has ended.
+// Train implements [sdk.Trainer]. The loss counts only if the program exits with status 0. When the trial is stopped
+// or ctx is done, the program gets a polite signal and the grace period; Train returns once its whole process tree has ended.
+//
+// If the loss has no one reading, the error is [sdk.ErrUnreadable], and the next call for that
+// folder reads the saved output under its own settings, rather than train again.
 func (t *Trainer) Train(ctx context.Context, trial *sdk.Trial) (float64, error) {
 	if ctx.Err() != nil {
 		return 0, context.Cause(ctx)
 	}
+	if err := t.refuseSharing(); err != nil && trial.Slot > 0 {
+		return 0, err
+	}
+	settings := t.settings(trial)
+	if trial.Dir == "" {
+		dir, err := os.MkdirTemp("", "foretune-trial-")
+		if err != nil {
+			return 0, err
+		}
+		defer os.RemoveAll(dir)
+		scratch := *trial
+		scratch.Dir = dir
+		loss, _, err := t.run(ctx, &scratch, memo{Settings: settings, lesson: *cmp.Or(t.lesson.Load(), &lesson{})}, dir)
+		if errors.Is(err, series.ErrUnclear) {
+			err = fmt.Errorf("%w: %w", sdk.ErrUnreadable, err)
+		}
+		return loss, err
+	}
+
+	m, repeated := readMemo(trial.Dir), false
+	if run := m.Unread; run != nil {
+		if run.Program == t.programDigest(trial) {
+			loss, err := t.reread(trial, run)
+			if unclear := errors.Is(err, series.ErrUnclear); unclear && m.Settings != settings {
+				memo{Settings: settings, Unread: run}.save(trial.Dir)
+				return 0, t.unreadable(trial, run, err)
+			} else if !unclear && !errors.Is(err, errNotSaved) {
+				return loss, err
+			}
+			repeated = m.Settings == settings
+		}
+		if err := setAside(trial.Dir); err != nil {
+			return 0, err
+		}
+		m = memo{}
+	}
+	m.Settings, m.lesson = settings, t.recall(trial)
+	loss, run, err := t.run(ctx, trial, m, "")
+	if !errors.Is(err, series.ErrUnclear) || repeated { // twice with nothing changed, so it may be this configuration's fault
+		return loss, err
+	}
+	run.Program = t.programDigest(trial)
+	memo{Settings: settings, Unread: run}.save(trial.Dir)
+	return 0, t.unreadable(trial, run, err)
+}
+
+// run trains a trial that has a folder. That is removed if it is scratch, should this process be killed.
+func (t *Trainer) run(ctx context.Context, trial *sdk.Trial, earlier memo, scratch string) (float64, *savedRun, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-
-	job := slurmJob{trial: trial}
-	reader := metricline.NewReader(metricline.Options{
-		Loss: t.config.Metric, Pattern: t.pattern, Extra: t.config.Extra, Cost: t.config.Cost,
-		Steps: trial.Steps, Params: numbers(trial), Earlier: earlierOutput(trial), Line: job.watch,
-		Report: func(step int, loss float64, cost *float64) bool {
-			if ctx.Err() == nil {
-				setCost(trial, cost)
-				if err := trial.Report(step, loss); err != nil {
-					stop(err)
-				}
-			}
-			return ctx.Err() == nil
-		},
-	})
+	job := slurmJob{trial: trial, begun: time.Now()}
 	log, err := process.OpenLog(trial.Dir)
 	if err != nil {
-		return 0, err
+		return 0, nil, err
 	}
 	defer log.Close()
-	program, name, err := t.start(*trial, io.MultiWriter(log, reader.Stdout()), io.MultiWriter(log, reader.Stderr()))
+	r, err := t.newReading(trial, earlier, log.Size() > 0, job.watch)
 	if err != nil {
-		return 0, err
+		return 0, nil, err
+	}
+	if r.stop = stop; t.from != nil {
+		r.named.files.Skip(func(string) bool { return true })
+	}
+
+	run, written := &savedRun{From: log.Size(), Begun: time.Now()}, new(atomic.Int64)
+	logged := [2]*wholeLines{{log: log, written: written}, {log: log, written: written}}
+	program, name, err := t.start(trial, scratch, io.MultiWriter(logged[0], r.stream(0)), io.MultiWriter(logged[1], r.stream(1)))
+	if err != nil {
+		return 0, nil, err
 	}
 	program.Occupy(trial.Dir)
+	var following sync.WaitGroup
+	following.Go(func() { r.follow(program.Done()) })
 
 	select {
 	case <-program.Done():
 	case <-ctx.Done():
+		r.mu.Lock()
+		r.stopped = true // what a program prints as it is ended is not the end of a step
+		r.mu.Unlock()
 		job.interrupt(program, name, t.config.Grace)
 		program.Stop()
 	}
@@ -63,50 +116,73 @@ func (t *Trainer) Train(ctx context.Context, trial *sdk.Trial) (float64, error) 
 	if exit == nil && job.aborted.Load() {
 		exit = errAborted
 	}
-	ended := context.Cause(ctx) // a stop in answer to the steps that Close reports comes too late to matter
-	result, err := reader.Close(ended == nil && exit == nil)
-	setCost(trial, result.Cost)
-	for _, name := range slices.Sorted(maps.Keys(result.Extra)) {
-		trial.SetMetric(name, result.Extra[name])
-	}
+	following.Wait()
+	logged[0].flush()
+	logged[1].flush()
+	run.To, run.End, run.Took = run.From+written.Load(), time.Now(), time.Since(job.begun)
 
+	ended := context.Cause(ctx) // a stop in answer to the steps that come now is too late to matter
+	result, err := r.close(ended == nil && exit == nil)
+	err = cmp.Or(err, r.deliver(result))
 	switch {
 	case ended != nil:
-		return 0, ended
+		return 0, run, ended
 	case exit != nil:
-		return 0, log.Explain(fmt.Errorf("%s: %w", filepath.Base(name), exit))
-	case err == nil:
-		err = t.checkResult(result)
+		return 0, run, log.Explain(fmt.Errorf("%s: %w", filepath.Base(name), exit))
+	case errors.Is(err, series.ErrUnclear) && r.printed.Named():
+		return 0, run, err // which quotes the lines that matter
+	case err != nil:
+		return 0, run, log.Explain(err)
 	}
-	if err != nil {
-		return 0, log.Explain(err)
-	}
-	return result.Loss, nil
+	r.learn(result)
+	return result.Loss, run, nil
 }
 
-// start starts the program, and returns its name too. A trial without a folder gets one for as long as it runs.
-func (t *Trainer) start(trial sdk.Trial, stdout, stderr io.Writer) (_ *process.Process, name string, err error) {
-	config := process.Config{Dir: t.config.Dir, Grace: t.config.Grace, Stdout: stdout, Stderr: stderr}
-	if trial.Dir == "" {
-		if trial.Dir, err = os.MkdirTemp("", "foretune-trial-"); err != nil {
-			return nil, "", err
-		}
-		config.Scratch = trial.Dir
-		defer func() {
-			if err != nil {
-				_ = os.RemoveAll(trial.Dir)
-			}
-		}()
+// wholeLines writes one stream to the log a line at a time, so that the log reads as the two streams did.
+type wholeLines struct {
+	log     io.Writer
+	written *atomic.Int64
+	pending []byte
+}
+
+func (w *wholeLines) Write(p []byte) (int, error) {
+	const maxPending = 64 << 10
+	end := bytes.LastIndexAny(p, "\n\r") + 1
+	if len(w.pending)+len(p) > maxPending && end == 0 {
+		end = len(p)
 	}
-	args, configured, err := t.Args(&trial)
+	if w.pending = append(w.pending, p[:end]...); end > 0 {
+		w.write()
+	}
+	w.pending = append(w.pending, p[end:]...)
+	return len(p), nil
+}
+
+// flush ends the last line.
+func (w *wholeLines) flush() {
+	if len(w.pending) > 0 {
+		w.pending = append(w.pending, '\n')
+		w.write()
+	}
+}
+
+func (w *wholeLines) write() {
+	n, _ := w.log.Write(w.pending)
+	w.written.Add(int64(n))
+	w.pending = w.pending[:0]
+}
+
+// start starts the program, and returns its name too.
+func (t *Trainer) start(trial *sdk.Trial, scratch string, stdout, stderr io.Writer) (_ *process.Process, name string, err error) {
+	config := process.Config{Dir: t.config.Dir, Grace: t.config.Grace, Stdout: stdout, Stderr: stderr, Scratch: scratch, KeepScratch: true}
+	args, configured, err := t.Args(trial)
 	if err != nil {
 		return nil, "", err
 	}
-	env, err := t.prepare(&trial)
+	env, err := t.prepare(trial, configured)
 	if err != nil {
 		return nil, "", err
 	}
-	maps.Copy(env, configured)
 	if isSrun(args[0]) {
 		config.Cleanup = nameJob(env, args[0], trial.Number)
 	}
@@ -118,8 +194,8 @@ func (t *Trainer) start(trial sdk.Trial, stdout, stderr io.Writer) (_ *process.P
 	return program, args[0], err
 }
 
-// prepare writes the trial's parameters into its folder, and returns the variables that every program gets.
-func (t *Trainer) prepare(trial *sdk.Trial) (map[string]string, error) {
+// prepare writes the trial's parameters into its folder, and returns the program's variables.
+func (t *Trainer) prepare(trial *sdk.Trial, configured map[string]string) (map[string]string, error) {
 	dir, err := filepath.Abs(trial.Dir)
 	if err != nil {
 		return nil, err
@@ -130,6 +206,7 @@ func (t *Trainer) prepare(trial *sdk.Trial) (map[string]string, error) {
 		"FORETUNE_TRIAL":      strconv.Itoa(trial.Number),
 		"FORETUNE_TRIAL_DIR":  dir,
 		"FORETUNE_TRIAL_SEED": strconv.FormatInt(trial.Seed, 10),
+		"COLUMNS":             "200", // on a pipe, Lightning's bar would take 80, and break a long name in two
 	}
 	maps.Copy(env, srunEnv)
 	if t.config.Sweep {
@@ -139,51 +216,9 @@ func (t *Trainer) prepare(trial *sdk.Trial) (map[string]string, error) {
 			return nil, err
 		}
 	}
+	maps.Copy(env, configured)
+	if err := t.prepareSources(dir, env); err != nil {
+		return nil, err
+	}
 	return env, os.WriteFile(filepath.Join(dir, paramsFile), []byte(params.json()+"\n"), 0o666)
-}
-
-// checkResult refuses numbers that could not be compared with those of other trials.
-func (t *Trainer) checkResult(result metricline.Result) error {
-	if name := t.config.Cost; result.Cost == nil && name != "" && name != "cost" {
-		return fmt.Errorf("the program never printed its cost, %q; have it print its total so far, as in %s=1.5", name, name)
-	}
-	for name, unit := range result.Units {
-		if first, _ := t.units.LoadOrStore(name, unit); first != unit {
-			return fmt.Errorf("%q was printed in the unit %q, but by another trial in %q; print it in one unit", name, unit, first)
-		}
-	}
-	return nil
-}
-
-func setCost(trial *sdk.Trial, cost *float64) {
-	if cost != nil {
-		trial.SetCost(*cost)
-	}
-}
-
-func numbers(trial *sdk.Trial) map[string]float64 {
-	numbers := map[string]float64{}
-	for name, value := range trial.Params.All() {
-		switch v := value.(type) {
-		case int:
-			numbers[name] = float64(v)
-		case float64:
-			numbers[name] = v
-		}
-	}
-	return numbers
-}
-
-// earlierOutput returns the start of the log that an interrupted run of the trial has left, if any.
-func earlierOutput(trial *sdk.Trial) []byte {
-	if trial.Dir == "" {
-		return nil
-	}
-	file, err := os.Open(filepath.Join(trial.Dir, process.LogName))
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	head, _ := io.ReadAll(io.LimitReader(file, earlierBytes))
-	return head
 }

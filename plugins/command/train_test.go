@@ -62,9 +62,9 @@ func TestFailures(t *testing.T) {
 		want   []string
 	}{
 		{command.Config{Command: program("fail")}, []string{"exit status 3", "CUDA out of memory"}},
-		{command.Config{Command: program("print", "val_loss=1 acc=2")}, []string{`never printed "loss"`, `"val_loss", "acc"`}},
-		{command.Config{Command: program("print", "train loss: 1 val loss: 2")}, []string{`"train loss", "val loss"`}},
-		{command.Config{Command: program("print", "loss=1"), Cost: "gpu_hours"}, []string{`never printed its cost, "gpu_hours"`}},
+		{command.Config{Command: program("print", "val_loss=1 acc=2")}, []string{`found no "loss"`, `name: "val_loss"`, `name: "acc"`}},
+		{command.Config{Command: program("print", "train loss: 1 val loss: 2")}, []string{`name: "train loss"`, `name: "val loss"`}},
+		{command.Config{Command: program("print", "loss=1"), Cost: "gpu_hours"}, []string{`never gave its cost, "gpu_hours"`}},
 		{command.Config{Command: []string{"no-such-trainer"}}, []string{"no-such-trainer"}},
 	} {
 		wantError(t, newRun(t, `{}`).start(t.Context(), newTrainer(t, c.config)).wait().err, c.want...)

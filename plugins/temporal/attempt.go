@@ -14,6 +14,7 @@ import (
 	workflowpb "go.temporal.io/api/workflow/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
+	sdktemporal "go.temporal.io/sdk/temporal"
 
 	"github.com/foretune/foretune/internal/signpost"
 	"github.com/foretune/foretune/sdk"
@@ -23,7 +24,7 @@ import (
 // paused, so that a trial doesn't reach its time limit on a worker that is dead.
 const staleBeats = int(slowBeat/beat) + 1
 
-var errUnreadable = errors.New("the worker's result is unreadable")
+var errGarbled = errors.New("the worker's result is unreadable")
 
 // An attempt is the tuner's view of one workflow.
 type attempt struct {
@@ -35,6 +36,7 @@ type attempt struct {
 
 	last     status        // the last one relayed
 	seq      int           // of the last report relayed
+	relayed  map[int]bool  // under summary: mean, by Seq; no fold may be missing, even if a heartbeat left it out
 	silent   int           // beats in a row in which the server answered and the worker did not
 	patience time.Duration // how long such a silence may last
 	lost     bool
@@ -69,7 +71,7 @@ func (a *attempt) follow(ctx context.Context) (status, error) {
 			}
 			s, err := decodeStatus(result)
 			if err != nil {
-				return s, fmt.Errorf("%w: %w", errUnreadable, err)
+				return s, fmt.Errorf("%w: %w", errGarbled, err)
 			}
 			a.relay(s)
 			a.backdate(s.Usage)
@@ -81,7 +83,11 @@ func (a *attempt) follow(ctx context.Context) (status, error) {
 // await waits for the workflow to close, through any outage.
 func (a *attempt) await(ctx context.Context, result *[]byte) error {
 	for {
-		if err := a.run.Get(ctx, result); answered(err) || !sleep(ctx, beat) {
+		err := a.run.Get(ctx, result)
+		if failure, ok := errors.AsType[*sdktemporal.ApplicationError](err); ok && failure.Type() == unreadable {
+			return failure.Details(result)
+		}
+		if answered(err) || !sleep(ctx, beat) {
 			return err
 		}
 	}
@@ -157,18 +163,26 @@ func (a *attempt) relay(s status) {
 	if s.Worker != a.last.Worker {
 		a.signpost(s)
 	}
-	for _, name := range slices.Sorted(maps.Keys(s.Metrics)) {
-		if old, known := a.last.Metrics[name]; !known || math.Float64bits(old) != math.Float64bits(s.Metrics[name]) {
-			a.trial.SetMetric(name, s.Metrics[name])
-		}
+	if s.Retracted != a.last.Retracted {
+		_ = a.trial.Send(sdk.Event{Kind: sdk.EventRetract})
+	}
+	if a.trial.Summary == "mean" && slices.ContainsFunc(s.Reports, func(p report) bool { return p.Seq < a.seq && !a.relayed[p.Seq] }) {
+		a.seq = 0
 	}
 	for _, point := range s.Reports {
 		if point.Seq > a.seq {
-			a.seq = point.Seq
+			if a.seq = point.Seq; a.trial.Summary == "mean" {
+				a.relayed[point.Seq] = true
+			}
 			a.backdate(point.Usage)
 			if err := a.trial.Report(point.Step, point.Loss); err != nil {
 				a.stop(err)
 			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Metrics)) {
+		if old, known := a.last.Metrics[name]; !known || math.Float64bits(old) != math.Float64bits(s.Metrics[name]) {
+			a.trial.SetMetric(name, s.Metrics[name])
 		}
 	}
 	a.last = s

@@ -20,6 +20,7 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/foretune/foretune/plugins"
+	"github.com/foretune/foretune/plugins/command"
 	"github.com/foretune/foretune/sdk"
 	"github.com/foretune/foretune/sdk/sdktest"
 	"github.com/foretune/foretune/tuner"
@@ -35,6 +36,7 @@ func TestCluster(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *study){
 		"Conformance":           testConformance,
 		"Causes":                testCauses,
+		"Command":               testCommand,
 		"LongCurve":             testLongCurve,
 		"NoNamespace":           testNoNamespace,
 		"NoWorker":              testNoWorker,
@@ -80,6 +82,42 @@ func testConformance(t *testing.T, s *study) {
 	sdktest.Run(t, pair(t, sdktest.Reference(), config))
 }
 
+// testCommand checks all that reading a command's metrics needs to cross: the summary, a retraction, and an unreadable loss.
+func testCommand(t *testing.T, s *study) {
+	const script = `echo . >> runs; echo "step 7 acc=0"; sleep 3; printf '{"acc": %s, "fpr": %s}\n' 1 1 3 2 2 3 >> "$FORETUNE_METRICS"`
+	study := tuner.Config{Budget: tuner.Budget{Trials: 1}, Dir: filepath.Join(s.Dir, "study"), Metric: tuner.Metric{Goal: tuner.Maximize, Summary: tuner.SummaryBest}}
+	for _, name := range []string{"accuracy", "acc"} {
+		t.Run(name, func(t *testing.T) {
+			config := s.config()
+			config.Version, study.Metric.Name = name, name
+			program := must(command.New(command.Config{Command: []string{"sh", "-c", script}, Dir: s.Dir, Metric: name}))
+			result, err := tuner.Run(t.Context(), config.Space, pair(t, program, config), study)
+			if name == "accuracy" {
+				if !errors.Is(err, tuner.ErrHalted) || !strings.Contains(err.Error(), `name: "acc"`) {
+					t.Errorf("got %v", err)
+				}
+				return
+			}
+			for _, fresh := range []bool{false, true} {
+				if fresh { // trained, not read again
+					study.Dir = ""
+					result, err = tuner.Run(t.Context(), config.Space, pair(t, must(command.New(command.Config{Command: []string{"sh", "-c", script}, Dir: s.Dir, Metric: name})), named(config, "fresh")), study)
+				} else if runs := must(os.ReadFile(filepath.Join(s.Dir, "runs"))); len(runs) != 2 {
+					t.Errorf("the runs are %q", runs)
+				}
+				if err != nil || result.Best.Loss != 3 || result.Best.Metrics["fpr"] != 2 || len(result.Best.Reports) != 3 {
+					t.Errorf("got %+v, %v", result.Best, err)
+				}
+			}
+		})
+	}
+}
+
+func named(config Config, version string) Config {
+	config.Version = version
+	return config
+}
+
 func testCauses(t *testing.T, s *study) {
 	started, seen := make(chan struct{}), make(chan error, 1)
 	remote := pair(t, trainFunc(func(ctx context.Context, _ *sdk.Trial) (float64, error) {
@@ -105,11 +143,14 @@ func testLongCurve(t *testing.T, s *study) {
 	const steps = 300_000
 	calls, last := 0, 0
 	heard := make(chan struct{})
-	remote := pair(t, trainFunc(func(_ context.Context, trial *sdk.Trial) (float64, error) {
+	remote := pair(t, trainFunc(func(ctx context.Context, trial *sdk.Trial) (float64, error) {
 		calls++
 		for step := 1; step <= steps; step++ {
 			if _ = trial.Report(step, 1/float64(step)); step == steps/2 {
-				<-heard
+				select {
+				case <-heard:
+				case <-ctx.Done(): // an overloaded server has lost the trial, whose slot is needed again
+				}
 			}
 		}
 		return 0, errors.New(strings.Repeat("a very long log\n", 1<<20) + "out of memory")

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/foretune/foretune/internal/beststep"
 	"github.com/foretune/foretune/sdk"
 )
 
@@ -39,7 +40,8 @@ type recorder struct {
 	started time.Time
 	timer   *time.Timer
 	seq     int
-	sent    [recentBeats]int // seq at each of the last beats, as a ring
+	best    *beststep.Metrics // if the study takes the best report
+	sent    [recentBeats]int  // seq at each of the last beats, as a ring
 }
 
 // listen is the trial's listener.
@@ -50,6 +52,7 @@ func (r *recorder) listen(event sdk.Event) error {
 	switch event.Kind {
 	case sdk.EventReport:
 		r.seq++
+		r.best.Report(event.Step, event.Value)
 		s.Reports = append(s.Reports, report{r.seq, event.Step, event.Value, r.usage()})
 		if len(s.Reports) > maxReports {
 			s.Reports = thin(s.Reports, maxReports/2, maxReports/4)
@@ -64,6 +67,10 @@ func (r *recorder) listen(event sdk.Event) error {
 			s.Metrics = map[string]float64{}
 		}
 		s.Metrics[event.Name] = event.Value
+		r.best.Set(event.Name, event.Value)
+	case sdk.EventRetract:
+		s.Reports, s.Retracted = nil, r.seq
+		r.best.Retract()
 	case sdk.EventCost:
 		s.Usage.Cost, s.Usage.HasCost = event.Value, true
 	case sdk.EventQueued:
@@ -102,7 +109,11 @@ func (r *recorder) heartbeat() status {
 	oldest := &r.sent[r.status.Beat%recentBeats]
 	old, _ := slices.BinarySearchFunc(r.status.Reports, *oldest+1, func(p report, seq int) int { return p.Seq - seq })
 	*oldest = r.seq
-	return r.snapshot(thin(r.status.Reports, old, outlinePoints))
+	s := r.snapshot(thin(r.status.Reports, old, outlinePoints))
+	if r.best != nil { // a heartbeat cannot say which step they belong to
+		s.Metrics = nil
+	}
+	return s
 }
 
 // result stops the clock, and returns the status with the whole curve.
@@ -110,7 +121,11 @@ func (r *recorder) result() status {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.pause()
-	return r.snapshot(slices.Clone(r.status.Reports))
+	s := r.snapshot(slices.Clone(r.status.Reports))
+	if r.best != nil {
+		s.Metrics = r.best.Values()
+	}
+	return s
 }
 
 func (r *recorder) snapshot(reports []report) status {

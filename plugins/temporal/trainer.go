@@ -86,7 +86,7 @@ func (t *Trainer) Train(ctx context.Context, trial *sdk.Trial) (float64, error) 
 		if err != nil {
 			return 0, cmp.Or(context.Cause(ctx), fmt.Errorf("sending trial %d to Temporal: %w", trial.Number, err))
 		}
-		a := attempt{Trainer: t, trial: trial, run: run, stop: stop, begun: time.Now(), patience: min(firstSilence<<losses, t.config.LostAfter)}
+		a := attempt{Trainer: t, trial: trial, run: run, stop: stop, begun: time.Now(), relayed: map[int]bool{}, patience: min(firstSilence<<losses, t.config.LostAfter)}
 		result, err := a.follow(ctx)
 		switch {
 		case err == nil:
@@ -101,7 +101,7 @@ func (t *Trainer) Train(ctx context.Context, trial *sdk.Trial) (float64, error) 
 			} else {
 				t.log.Warn("a worker was lost; its trial moves to another", "trial", trial.Number, "worker", a.last.Worker)
 			}
-		case errors.Is(err, errUnreadable):
+		case errors.Is(err, errGarbled):
 			return 0, err
 		default:
 			t.log.Info("the trial was interrupted on its worker, and runs again", "trial", trial.Number)
@@ -145,7 +145,7 @@ func (t *Trainer) start(ctx context.Context, trial *sdk.Trial) (run client.Workf
 	}
 	err = t.insist(ctx, func(ctx context.Context) (err error) {
 		run, err = t.client.ExecuteWorkflow(ctx, options, workflowName, t.queue,
-			request{trial.ID, trial.Number, trial.Seed, trial.Steps, trial.Params, t.config.Timeout})
+			request{trial.ID, trial.Number, trial.Seed, trial.Steps, trial.Params, t.config.Timeout, trial.Summary, trial.Maximize})
 		return err
 	})
 	return run, err

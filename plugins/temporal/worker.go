@@ -17,6 +17,7 @@ import (
 	sdktemporal "go.temporal.io/sdk/temporal"
 	sdkworker "go.temporal.io/sdk/worker"
 
+	"github.com/foretune/foretune/internal/beststep"
 	"github.com/foretune/foretune/internal/text"
 	"github.com/foretune/foretune/sdk"
 )
@@ -136,6 +137,9 @@ func (w *worker) attend(ctx context.Context, task activity.Info, trial request) 
 // newRecorder returns the recorder of a trial that is interrupted when ctx ends.
 func (w *worker) newRecorder(ctx context.Context, trial request) *recorder {
 	r := &recorder{limit: trial.Timeout, status: status{Worker: w.name}}
+	if trial.Summary == "best" {
+		r.best = &beststep.Metrics{Maximize: trial.Maximize}
+	}
 	r.ctx, r.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() { r.cancel(sdk.ErrInterrupted) })
 	context.AfterFunc(r.ctx, func() { stop() })
@@ -198,6 +202,7 @@ func (w *worker) run(r *recorder, trial request) (status, error) {
 	default:
 		err = cmp.Or(cause, err)
 		result.Error = text.Abridge(cmp.Or(err.Error(), "the trainer failed"), maxError)
+		result.Unreadable = errors.Is(err, sdk.ErrUnreadable)
 	}
 	result.Loss = loss
 	if err != nil {
@@ -210,7 +215,8 @@ func (w *worker) run(r *recorder, trial request) (status, error) {
 
 // train calls the trainer, in a slot and a folder of this worker, with values that lie in this worker's space.
 func (w *worker) train(r *recorder, from request) (loss float64, err error) {
-	trial := &sdk.Trial{Number: from.Number, ID: from.ID, Seed: from.Seed, Steps: from.Steps, Dir: r.status.Dir, Listener: r.listen}
+	trial := &sdk.Trial{Number: from.Number, ID: from.ID, Seed: from.Seed, Steps: from.Steps, Dir: r.status.Dir,
+		Summary: from.Summary, Maximize: from.Maximize, Listener: r.listen}
 	if trial.Params, err = w.config.Space.Params(from.Params.Map()); err != nil {
 		return 0, fmt.Errorf("refused values outside the worker's space: %w", err)
 	}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/gob"
 	"errors"
+	"fmt"
+	"strings"
 	"time"
 
 	sdktemporal "go.temporal.io/sdk/temporal"
@@ -16,18 +18,22 @@ import (
 const (
 	workflowName = "foretune-trial"
 	activityName = "train"
+	// unreadable is the type of a workflow's error whose details are a status.
+	unreadable = "unreadable"
 	// forever stands in for no time limit, since Temporal requires one.
 	forever = 10 * 365 * 24 * time.Hour
 )
 
 // A request is all that a worker learns of a trial. It names no command and no path.
 type request struct {
-	ID      string
-	Number  int
-	Seed    int64
-	Steps   int
-	Params  searchspace.Params
-	Timeout time.Duration
+	ID       string
+	Number   int
+	Seed     int64
+	Steps    int
+	Params   searchspace.Params
+	Timeout  time.Duration
+	Summary  string
+	Maximize bool
 }
 
 // runTrial is the workflow: one attempt at a trial, on one worker of the queue. If it completes, it holds the
@@ -44,24 +50,30 @@ func runTrial(ctx workflow.Context, queue string, trial request) (result []byte,
 		RetryPolicy:         &sdktemporal.RetryPolicy{MaximumAttempts: 1},
 	})
 	err = workflow.ExecuteActivity(ctx, activityName, trial).Get(ctx, &result)
+	// That is no lasting result: a resume sends the trial again, to be read under new settings.
+	if s, _ := decodeStatus(result); err == nil && s.Unreadable {
+		return nil, sdktemporal.NewNonRetryableApplicationError(sdk.ErrUnreadable.Error(), unreadable, nil, result)
+	}
 	return result, err
 }
 
 // A status is what a worker knows of a trial. Each heartbeat holds one, and so does the result.
 // It holds no dates, so the machines' clocks need not agree.
 type status struct {
-	Worker  string // host and process
-	Dir     string // on the worker; only ever shown
-	Beat    int    // tells one heartbeat from the next
-	Running bool   // false while the worker's own trainer waits in a queue
-	Usage   usage
-	Metrics map[string]float64
-	Reports []report
+	Worker    string // host and process
+	Dir       string // on the worker; only ever shown
+	Beat      int    // tells one heartbeat from the next
+	Running   bool   // false while the worker's own trainer waits in a queue
+	Usage     usage
+	Metrics   map[string]float64
+	Reports   []report
+	Retracted int // the Seq of the last report that was taken back
 
 	// The result alone has these.
-	Loss  float64
-	Error string // the trainer's own, if not empty
-	Cause string // the text of the cause that ended the trial from outside, if one did
+	Loss       float64
+	Error      string // the trainer's own, if not empty
+	Unreadable bool   // Error is an [sdk.ErrUnreadable]
+	Cause      string // the text of the cause that ended the trial from outside, if one did
 }
 
 // usage is what a trial has spent so far.
@@ -83,6 +95,8 @@ func (s status) outcome() (float64, error) {
 	switch {
 	case s.Cause != "":
 		return s.Loss, causeNamed(s.Cause)
+	case s.Unreadable:
+		return s.Loss, fmt.Errorf("on worker %s: %w%s", s.Worker, sdk.ErrUnreadable, strings.TrimPrefix(s.Error, sdk.ErrUnreadable.Error()))
 	case s.Error != "":
 		return s.Loss, errors.New("on worker " + s.Worker + ": " + s.Error)
 	}

@@ -45,7 +45,6 @@ func run(orders *gob.Decoder, answers *gob.Encoder) {
 	if orders.Decode(&job) != nil {
 		return
 	}
-	defer os.RemoveAll(job.Scratch)
 	pid, err := 0, adoptOrphans()
 	if err == nil {
 		pid, err = job.start(job.Program, 0, 1, 2)
@@ -63,7 +62,9 @@ func run(orders *gob.Decoder, answers *gob.Encoder) {
 	if status.Signaled() && job.Cleanup.Path != "" {
 		job.cleanUp()
 	}
-	_ = answers.Encode(status)
+	if answers.Encode(status) != nil { // the host has gone
+		_ = os.RemoveAll(job.Scratch)
+	}
 }
 
 // start starts a command in a group of its own, with the given descriptors.

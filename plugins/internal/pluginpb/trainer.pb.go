@@ -33,6 +33,8 @@ const (
 	Reason_REASON_STOPPED     Reason = 1
 	Reason_REASON_TIME_LIMIT  Reason = 2
 	Reason_REASON_INTERRUPTED Reason = 3
+	// The trainer ran a program to its end, but found no clear loss in what it gave.
+	Reason_REASON_UNREADABLE Reason = 4
 )
 
 // Enum value maps for Reason.
@@ -42,12 +44,14 @@ var (
 		1: "REASON_STOPPED",
 		2: "REASON_TIME_LIMIT",
 		3: "REASON_INTERRUPTED",
+		4: "REASON_UNREADABLE",
 	}
 	Reason_value = map[string]int32{
 		"REASON_UNSPECIFIED": 0,
 		"REASON_STOPPED":     1,
 		"REASON_TIME_LIMIT":  2,
 		"REASON_INTERRUPTED": 3,
+		"REASON_UNREADABLE":  4,
 	}
 )
 
@@ -279,6 +283,7 @@ type TrainResponse struct {
 	//	*TrainResponse_StartedUnixNanos
 	//	*TrainResponse_Loss
 	//	*TrainResponse_Error
+	//	*TrainResponse_Retract
 	Kind          isTrainResponse_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -384,6 +389,15 @@ func (x *TrainResponse) GetError() *Error {
 	return nil
 }
 
+func (x *TrainResponse) GetRetract() bool {
+	if x != nil {
+		if x, ok := x.Kind.(*TrainResponse_Retract); ok {
+			return x.Retract
+		}
+	}
+	return false
+}
+
 type isTrainResponse_Kind interface {
 	isTrainResponse_Kind()
 }
@@ -421,6 +435,11 @@ type TrainResponse_Error struct {
 	Error *Error `protobuf:"bytes,7,opt,name=error,proto3,oneof"`
 }
 
+type TrainResponse_Retract struct {
+	// The reports so far are taken back.
+	Retract bool `protobuf:"varint,8,opt,name=retract,proto3,oneof"`
+}
+
 func (*TrainResponse_Report) isTrainResponse_Kind() {}
 
 func (*TrainResponse_Metric) isTrainResponse_Kind() {}
@@ -434,6 +453,8 @@ func (*TrainResponse_StartedUnixNanos) isTrainResponse_Kind() {}
 func (*TrainResponse_Loss) isTrainResponse_Kind() {}
 
 func (*TrainResponse_Error) isTrainResponse_Kind() {}
+
+func (*TrainResponse_Retract) isTrainResponse_Kind() {}
 
 type Trial struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -450,7 +471,10 @@ type Trial struct {
 	// How many steps a full trial reports, or 0 if the study doesn't say.
 	Steps int64 `protobuf:"varint,6,opt,name=steps,proto3" json:"steps,omitempty"`
 	// The absolute path of the trial's own folder, or empty.
-	Dir           []byte `protobuf:"bytes,7,opt,name=dir,proto3" json:"dir,omitempty"`
+	Dir []byte `protobuf:"bytes,7,opt,name=dir,proto3" json:"dir,omitempty"`
+	// How the study takes a loss from the reports: "last", "best" or "mean". Empty means "last".
+	Summary       string `protobuf:"bytes,8,opt,name=summary,proto3" json:"summary,omitempty"`
+	Maximize      bool   `protobuf:"varint,9,opt,name=maximize,proto3" json:"maximize,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -532,6 +556,20 @@ func (x *Trial) GetDir() []byte {
 		return x.Dir
 	}
 	return nil
+}
+
+func (x *Trial) GetSummary() string {
+	if x != nil {
+		return x.Summary
+	}
+	return ""
+}
+
+func (x *Trial) GetMaximize() bool {
+	if x != nil {
+		return x.Maximize
+	}
+	return false
 }
 
 type Report struct {
@@ -750,7 +788,7 @@ const file_foretune_plugin_v1_trainer_proto_rawDesc = "" +
 	"\x05trial\x18\x01 \x01(\v2\x19.foretune.plugin.v1.TrialH\x00R\x05trial\x124\n" +
 	"\x06answer\x18\x02 \x01(\v2\x1a.foretune.plugin.v1.AnswerH\x00R\x06answer\x123\n" +
 	"\x06cancel\x18\x03 \x01(\v2\x19.foretune.plugin.v1.ErrorH\x00R\x06cancelB\x06\n" +
-	"\x04kind\"\xac\x02\n" +
+	"\x04kind\"\xc8\x02\n" +
 	"\rTrainResponse\x124\n" +
 	"\x06report\x18\x01 \x01(\v2\x1a.foretune.plugin.v1.ReportH\x00R\x06report\x124\n" +
 	"\x06metric\x18\x02 \x01(\v2\x1a.foretune.plugin.v1.MetricH\x00R\x06metric\x12\x14\n" +
@@ -758,8 +796,9 @@ const file_foretune_plugin_v1_trainer_proto_rawDesc = "" +
 	"\x06queued\x18\x04 \x01(\bH\x00R\x06queued\x12.\n" +
 	"\x12started_unix_nanos\x18\x05 \x01(\x03H\x00R\x10startedUnixNanos\x12\x14\n" +
 	"\x04loss\x18\x06 \x01(\x01H\x00R\x04loss\x121\n" +
-	"\x05error\x18\a \x01(\v2\x19.foretune.plugin.v1.ErrorH\x00R\x05errorB\x06\n" +
-	"\x04kind\"\xa0\x01\n" +
+	"\x05error\x18\a \x01(\v2\x19.foretune.plugin.v1.ErrorH\x00R\x05error\x12\x1a\n" +
+	"\aretract\x18\b \x01(\bH\x00R\aretractB\x06\n" +
+	"\x04kind\"\xd6\x01\n" +
 	"\x05Trial\x12\x1f\n" +
 	"\vparams_json\x18\x01 \x01(\tR\n" +
 	"paramsJson\x12\x16\n" +
@@ -768,7 +807,9 @@ const file_foretune_plugin_v1_trainer_proto_rawDesc = "" +
 	"\x04slot\x18\x04 \x01(\x03R\x04slot\x12\x12\n" +
 	"\x04seed\x18\x05 \x01(\x03R\x04seed\x12\x14\n" +
 	"\x05steps\x18\x06 \x01(\x03R\x05steps\x12\x10\n" +
-	"\x03dir\x18\a \x01(\fR\x03dir\"0\n" +
+	"\x03dir\x18\a \x01(\fR\x03dir\x12\x18\n" +
+	"\asummary\x18\b \x01(\tR\asummary\x12\x1a\n" +
+	"\bmaximize\x18\t \x01(\bR\bmaximize\"0\n" +
 	"\x06Report\x12\x12\n" +
 	"\x04step\x18\x01 \x01(\x03R\x04step\x12\x12\n" +
 	"\x04loss\x18\x02 \x01(\x01R\x04loss\"9\n" +
@@ -779,12 +820,13 @@ const file_foretune_plugin_v1_trainer_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\x01R\x05value\"U\n" +
 	"\x05Error\x122\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x1a.foretune.plugin.v1.ReasonR\x06reason\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage*c\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage*z\n" +
 	"\x06Reason\x12\x16\n" +
 	"\x12REASON_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eREASON_STOPPED\x10\x01\x12\x15\n" +
 	"\x11REASON_TIME_LIMIT\x10\x02\x12\x16\n" +
-	"\x12REASON_INTERRUPTED\x10\x032\xb0\x01\n" +
+	"\x12REASON_INTERRUPTED\x10\x03\x12\x15\n" +
+	"\x11REASON_UNREADABLE\x10\x042\xb0\x01\n" +
 	"\x0eTrainerService\x12L\n" +
 	"\x05Check\x12 .foretune.plugin.v1.CheckRequest\x1a!.foretune.plugin.v1.CheckResponse\x12P\n" +
 	"\x05Train\x12 .foretune.plugin.v1.TrainRequest\x1a!.foretune.plugin.v1.TrainResponse(\x010\x01B8Z6github.com/foretune/foretune/plugins/internal/pluginpbb\x06proto3"
@@ -853,6 +895,7 @@ func file_foretune_plugin_v1_trainer_proto_init() {
 		(*TrainResponse_StartedUnixNanos)(nil),
 		(*TrainResponse_Loss)(nil),
 		(*TrainResponse_Error)(nil),
+		(*TrainResponse_Retract)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -15,6 +15,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/foretune/foretune/plugins"
+	"github.com/foretune/foretune/plugins/command"
 	"github.com/foretune/foretune/sdk"
 )
 
@@ -49,6 +50,18 @@ func main() {
 		plugins.Serve(sdk.Func(func(_ context.Context, _ *sdk.Trial, p struct{ X float64 }) (float64, error) {
 			return bowl(p.X, ""), nil
 		}))
+		return
+	case has("wrap"): // a plugin around this program as a command
+		program, _ := command.New(command.Config{Command: []string{os.Args[0], "${args}", "--folds"}, Metric: args["wrap"]})
+		plugins.Serve(program)
+		return
+	case has("folds"):
+		runs, _ := os.OpenFile("runs", os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o666)
+		fmt.Fprintln(runs, "run")
+		for fold := 1.0; fold <= 5; fold++ {
+			fmt.Printf("Fold %v: val_loss=%v size: %v\n", fold, bowl(number("x"), "")+(fold-3)/8, fold*number("x"))
+			time.Sleep(time.Duration(number("patience") * float64(time.Second)))
+		}
 		return
 	case has("child"):
 		hold("child-" + args["trial"])

@@ -3,7 +3,12 @@ package metricline
 import (
 	"fmt"
 	"regexp"
+
+	"github.com/foretune/foretune/plugins/command/internal/series"
 )
+
+// Matched is the name of the values that a [Pattern] finds. No printed name is like it.
+const Matched = "<pattern>"
 
 // A Pattern is a user's regular expression that finds the loss in a line.
 type Pattern struct {
@@ -31,18 +36,19 @@ func Compile(expression string) (*Pattern, error) {
 	return p, nil
 }
 
-// apply replaces the fields of a line with the loss that the pattern finds in its text, if any.
-func (p *Pattern) apply(text []byte, l *line, name string) {
-	l.fields = l.fields[:0]
+// apply adds the last value that the pattern finds in a record's line.
+func (p *Pattern) apply(r *series.Record) {
 	if p.step > 0 {
-		l.epoch, l.step, l.progress, l.bar = counter{}, counter{}, counter{}, false
+		r.Epoch, r.Step, r.Progress, r.Bar = series.Count{}, series.Count{}, series.Count{}, false
 	}
-	for _, groups := range p.regexp.FindAllSubmatch(text, -1) {
-		if v, end := readValue(groups[p.loss], skipSpaces(groups[p.loss], 0)); end > 0 {
-			l.fields = append(l.fields[:0], field{label: []byte(name), value: v})
+	others := len(r.Fields)
+	for _, groups := range p.regexp.FindAllStringSubmatch(r.Line, -1) {
+		if f, end := readValue(groups[p.loss], skip(groups[p.loss], 0)); end > 0 {
+			f.Name = Matched
+			r.Fields = append(r.Fields[:others], f)
 		}
 		if p.step > 0 && isWhole(groups[p.step]) {
-			l.step = counter{found: true, n: parseFloat(groups[p.step])}
+			r.Step = series.Count{Found: true, N: parseFloat(groups[p.step])}
 		}
 	}
 }

@@ -1,0 +1,77 @@
+package series
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// folds is the curve of summary: mean, with a step for each fold, which has that fold's last value.
+// A fold is a name such as "fold 2", or else a run of a counter that starts again.
+type folds struct {
+	Curve
+	names  []string // by step, with those of an interrupted run
+	losses map[int]float64
+	name   string // of the open fold
+	before Field  // its value before the last
+	split  bool   // the values do fall into folds
+}
+
+func isNamed(fold string) bool {
+	fold = strings.ToLower(fold)
+	return strings.Contains(fold, "fold") || strings.HasPrefix(fold, "cv")
+}
+
+func (c *folds) add(r *Record, f *Field, restarts int) {
+	name := r.Fold
+	if !isNamed(name) {
+		name += fmt.Sprint("#", restarts)
+	}
+	if name != c.name && c.values > 0 {
+		if c.values == 1 && c.n == 0 && c.name == "#0" && isNamed(name) {
+			c.open = false // a look before the first fold
+		}
+		c.split, c.values = true, 0
+		c.end()
+	}
+	c.name, c.before, c.field, c.open = name, c.field, *f, true
+	c.values++
+	c.recap = c.values > 1 && (!r.Epoch.Found || r.Epoch.Held) && !r.Step.Found
+	if r.Fold != "" && !r.Held && !r.Epoch.Found && !r.Step.Found && !r.Progress.Found && !r.Exact || r.Exact && isNamed(r.Fold) && !r.Epoch.Found && !r.Step.Found {
+		c.split = true
+		c.end()
+	}
+}
+
+// advance ends the open fold when another is named.
+func (c *folds) advance(r *Record) {
+	if c.open && isNamed(r.Fold) && isNamed(c.name) && r.Fold != c.name {
+		c.split = true
+		c.end()
+	}
+}
+
+func (c *folds) end() {
+	if !c.open {
+		return
+	}
+	step := slices.Index(c.names, c.name) + 1
+	if step == 0 {
+		c.names = append(c.names, c.name)
+		step = len(c.names)
+	}
+	c.open, c.losses[step] = false, c.field.Value
+	c.Points, c.n = append(c.Points, Point{Step: step, Value: c.field.Value}), len(c.losses)
+}
+
+// close ends the last fold. A last line that gives the mean of the folds is not that fold's value.
+func (c *folds) close() {
+	sum := c.before.Value
+	for _, loss := range c.losses {
+		sum += loss
+	}
+	if mean := (Field{Value: sum / float64(c.n+1), Text: c.before.Text}); c.open && c.recap && c.n > 0 && mean.agrees(&c.field) {
+		c.field = c.before
+	}
+	c.end()
+}
