@@ -66,6 +66,11 @@ func Launch(ctx context.Context, config Config) (*Trainer, error) {
 	config.Command, config.Env, config.GPUs = slices.Clone(config.Command), maps.Clone(config.Env), slices.Clone(config.GPUs)
 	config.Grace = cmp.Or(config.Grace, process.DefaultGrace)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
+	for slot := range config.GPUs {
+		if _, err := process.Environ(config.Env, config.GPUs, slot); err != nil {
+			return nil, err
+		}
+	}
 	first, err := start(ctx, config, 0, &process.Log{})
 	if err != nil {
 		return nil, err
@@ -147,7 +152,7 @@ func (t *Trainer) use(ctx context.Context, trial *sdk.Trial, work func(context.C
 	}
 	log, err := process.OpenLog(trial.Dir)
 	if err != nil {
-		return err
+		return fmt.Errorf("%w: %w", sdk.ErrInterrupted, err) // which is no fault of the trial's
 	}
 	defer log.Close()
 

@@ -24,9 +24,9 @@ import (
 func TestConformance(t *testing.T) { sdktest.Run(t, launch(t, "reference", plugins.Config{})) }
 
 func TestEachSlotHasAWarmProcessAndAGPU(t *testing.T) {
-	t.Setenv("CUDA_VISIBLE_DEVICES", "9")
+	t.Setenv("CUDA_VISIBLE_DEVICES", "4,5")
 	t.Setenv("THREADS", "9")
-	trainer := launch(t, "tasks", plugins.Config{GPUs: []string{"4", "5"}, Env: map[string]string{"THREADS": "2"}})
+	trainer := launch(t, "tasks", plugins.Config{GPUs: []string{"0", "1"}, Env: map[string]string{"THREADS": "2"}})
 	in := func(slot int, name, text string) float64 {
 		trial := task(name, text)
 		trial.Slot = slot

@@ -81,6 +81,8 @@ func encodeEvent(event sdk.Event) (*pb.TrainResponse, error) {
 		m.Kind = &pb.TrainResponse_StartedUnixNanos{StartedUnixNanos: event.Time.UnixNano()}
 	case sdk.EventRetract:
 		m.Kind = &pb.TrainResponse_Retract{Retract: true}
+	case sdk.EventFinished:
+		m.Kind = &pb.TrainResponse_Finished{Finished: true}
 	default:
 		return nil, fmt.Errorf("unknown kind of event %d", event.Kind)
 	}
@@ -101,6 +103,8 @@ func decodeEvent(m *pb.TrainResponse) (event sdk.Event, ok bool) {
 		event = sdk.Event{Kind: sdk.EventStarted, Time: time.Unix(0, kind.StartedUnixNanos)}
 	case *pb.TrainResponse_Retract:
 		event = sdk.Event{Kind: sdk.EventRetract}
+	case *pb.TrainResponse_Finished:
+		event = sdk.Event{Kind: sdk.EventFinished}
 	}
 	return event, event.Kind != 0
 }

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"sync"
 
@@ -71,26 +72,36 @@ func forecastIn(u unit, result *tuner.Result) *forecast {
 	budget, spent := result.Config.Budget, result.Spent
 	var f forecast
 	var more tuner.Budget
-	switch left := int(float64(budget.Trials) - spent.Trials); {
+	left := tuner.Budget{Trials: max(int(float64(budget.Trials)-spent.Trials), 0), Cost: max(budget.Cost-spent.Cost, 0), Time: max(budget.Time-spent.Time, 0)}
+	over := slices.Contains([]tuner.Reason{tuner.ReasonTrials, tuner.ReasonCost, tuner.ReasonTime, tuner.ReasonUnaffordable}, result.Reason)
+	switch {
 	case result.Best == nil || result.Reason == tuner.ReasonExhausted:
 		return nil
-	case u == inTrials && left > 0:
-		more.Trials, f.subject = left, "The "+text.Count(left, "trial")+" left"
+	case u == inTrials && left.Trials > 0 && !over:
+		more, f.More, f.subject = left, float64(left.Trials), "The "+text.Count(left.Trials, "trial")+" left"
 	case u == inTrials:
 		more.Trials = max(int(math.Round(spent.Trials/2)), leastForecast)
-		f.subject = "Another " + text.Count(more.Trials, "trial")
-	case budget.Cost > spent.Cost && result.Reason != tuner.ReasonUnaffordable:
-		more.Cost = budget.Cost - spent.Cost
-		f.subject = "The " + text.Number(more.Cost, 3) + " of cost left"
+		f.More, f.subject = float64(more.Trials), "Another "+text.Count(more.Trials, "trial")
+	case left.Cost > 0 && !over:
+		more, f.More, f.subject = left, left.Cost, "The "+text.Number(left.Cost, 3)+" of cost left"
 	default:
 		more.Cost = spent.Cost / 2
-		f.subject = "Another " + text.Number(more.Cost, 3) + " of cost"
+		f.More, f.subject = more.Cost, "Another "+text.Number(more.Cost, 3)+" of cost"
+	}
+	if more != (tuner.Budget{Trials: more.Trials}) && more != (tuner.Budget{Cost: more.Cost}) {
+		// The first limit to run out ends the study, so the chart does too, at today's rate of spending.
+		f.subject = "The budget that is left"
+		used := map[unit]float64{inTrials: spent.Trials, inCost: spent.Cost}[u]
+		for _, r := range [][2]float64{{float64(left.Trials), spent.Trials}, {left.Cost, spent.Cost}, {left.Time.Seconds(), spent.Time.Seconds()}} {
+			if r[0] > 0 && r[1] > 0 && used > 0 {
+				f.More = min(f.More, used*r[0]/r[1])
+			}
+		}
 	}
 	var err error
 	if f.outcome, err = result.Forecast(more); err != nil {
 		return nil
 	}
-	f.More = float64(more.Trials) + more.Cost
 	for _, estimate := range f.outcome.Path {
 		f.add(estimate)
 	}

@@ -32,9 +32,6 @@ func Explain(result *tuner.Result) Findings {
 func explain(result *tuner.Result, l *landscape) Findings {
 	hazards := findHazards(result)
 	findings := Findings{Advice: each(hazards, func(h hazard) string { return h.advice })}
-	if tie := Tie(result); tie != "" {
-		findings.Advice = append(findings.Advice, tie)
-	}
 	if l == nil {
 		return findings
 	}

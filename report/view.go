@@ -27,6 +27,7 @@ type view struct {
 	Best     *winner           `json:"best"`
 	Budget   []meter           `json:"budget"`
 
+	Cautions  []string           `json:"cautions,omitempty"`
 	Advice    []string           `json:"advice,omitempty"`
 	Contours  []contour          `json:"contours,omitempty"`
 	Unit      unit               `json:"unit"`
@@ -65,6 +66,7 @@ func newView(result *tuner.Result, a *analysis) *view {
 		Status:    status(result),
 		Best:      newWinner(result, a.landscape),
 		Budget:    meters(result),
+		Cautions:  Cautions(result),
 		Advice:    a.Advice,
 		Contours:  a.contours,
 		Unit:      budgetUnit(result),

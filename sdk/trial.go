@@ -46,6 +46,8 @@ const (
 	EventStarted
 	// EventRetract takes back the reports so far, which have turned out to be of something else. Use [Trial.Send].
 	EventRetract
+	// EventFinished says that the training has run to its own end, so that no stop applies, even one that was asked for. Use [Trial.Send].
+	EventFinished
 )
 
 // Report records the loss after a step, counted from 1. It returns [ErrStopped] when the tuner

@@ -9,6 +9,7 @@ import (
 
 	"github.com/foretune/foretune/internal/journal"
 	"github.com/foretune/foretune/internal/planner"
+	"github.com/foretune/foretune/internal/study"
 	"github.com/foretune/foretune/sdk"
 	"github.com/foretune/foretune/searchspace"
 )
@@ -29,11 +30,12 @@ const (
 func (s *Study) Ask() (*sdk.Trial, error) {
 	s.asking.Lock()
 	defer s.asking.Unlock()
-	t, trial, err := s.start(nil)
+	t, trial, err := s.start(nil, false)
 	for attempt := 0; t == nil && err == nil; attempt++ {
 		var params searchspace.Params
-		if params, err = s.decide(attempt); err == nil {
-			t, trial, err = s.start(&params)
+		var probe bool
+		if params, probe, err = s.decide(attempt); err == nil {
+			t, trial, err = s.start(&params, probe)
 		}
 	}
 	if err != nil {
@@ -44,81 +46,92 @@ func (s *Study) Ask() (*sdk.Trial, error) {
 }
 
 // start begins the trial whose turn it is, else the proposal. It returns nothing if there is no new one to begin.
-func (s *Study) start(proposal *searchspace.Params) (*record, *sdk.Trial, error) {
+func (s *Study) start(proposal *searchspace.Params, probe bool) (*study.Trial, *sdk.Trial, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
 		return nil, nil, errClosed
 	}
-	s.clocked()
-	if reason, mayLift := s.obstacle(s.now()); reason != "" {
-		return nil, nil, s.refuse(reason, mayLift)
+	s.state.Clock()
+	if reason, mayLift := s.state.Obstacle(s.now()); reason != "" {
+		return nil, nil, s.refuse(reasons[reason], mayLift)
 	}
-	t, err := s.startNext(proposal)
+	t, err := s.startNext(proposal, probe)
 	if t == nil || err != nil {
 		return nil, nil, err
 	}
-	trial := t.forTrainer(s.config)
+	trial := s.forTrainer(t)
 	trial.Listener = func(event sdk.Event) error { return s.listen(t.Number, event) }
 	return t, trial, nil
 }
 
-func (s *Study) startNext(proposal *searchspace.Params) (*record, error) {
-	for _, t := range s.unfinished {
+// forTrainer returns a trial as a trainer sees it, without a listener.
+func (s *Study) forTrainer(t *study.Trial) *sdk.Trial {
+	return &sdk.Trial{
+		Params: t.Params, Number: t.Number, ID: t.ID, Slot: t.Slot, Seed: t.Seed, Steps: t.Steps, Dir: trialDir(s.dir, t.Number),
+		Summary: string(s.given.Metric.Summary), Maximize: s.given.Metric.Goal == Maximize,
+	}
+}
+
+func (s *Study) startNext(proposal *searchspace.Params, probe bool) (*study.Trial, error) {
+	for _, t := range s.state.Unfinished {
 		if t.Interrupted && !t.Outside {
 			return t, s.restart(t)
 		}
 	}
-	for ; len(s.first) > 0; s.first = s.first[1:] {
+	for ; len(s.first) > 0 && !s.state.NeedsProbe(s.freeSlot()); s.first = s.first[1:] {
 		if s.untried(s.first[0]) {
-			return s.begin(s.first[0])
+			return s.begin(s.first[0], false)
 		}
 	}
 	if proposal != nil && s.untried(*proposal) {
-		return s.begin(*proposal)
+		return s.begin(*proposal, probe)
 	}
 	return nil, nil
 }
 
 func (s *Study) untried(params searchspace.Params) bool {
-	x, inside := s.space.Point(params)
-	return inside && s.seen[key(x)] == nil
+	trials, inside := s.state.At(params)
+	return inside && trials == nil
 }
 
-func (s *Study) begin(params searchspace.Params) (*record, error) {
-	number := s.last + 1
-	if dir := s.trialDir(number); dir != "" {
+func (s *Study) begin(params searchspace.Params, probe bool) (*study.Trial, error) {
+	number := s.state.Last + 1
+	// Were the journal gone, making the trial's folder would bring back the study's.
+	if dir := trialDir(s.dir, number); dir != "" && exists(s.dir) {
 		if err := makeEmpty(dir); err != nil {
 			return nil, fmt.Errorf("trial %d: %w", number, err)
 		}
 	}
 	err := s.commit(&journal.Event{
-		Kind: journal.Start, Trial: number, Params: &params, Slot: s.freeSlot(),
+		Kind: journal.Start, Trial: number, Params: &params, Slot: s.freeSlot(), Probe: probe,
 		// Each ID is drawn afresh, so that even a copy of this study never shares a new one with it.
 		ID:   fmt.Sprintf("%016x-%d", rand.Uint64(), number),
-		Seed: int64(rand.New(rand.NewPCG(uint64(s.config.Seed), uint64(number))).Int32()),
+		Seed: int64(rand.New(rand.NewPCG(uint64(s.given.Seed), uint64(number))).Int32()),
 	})
 	if err != nil {
 		return nil, err
 	}
-	t := s.trials[len(s.trials)-1]
-	t.began = time.Now()
+	t := s.state.Find(number)
+	t.Began(time.Now())
 	return t, nil
 }
 
-func (s *Study) restart(t *record) error {
-	if t.Dir != "" {
-		if err := os.MkdirAll(t.Dir, 0o777); err != nil {
-			return fmt.Errorf("trial %d: %w", t.Number, err)
-		}
+func (s *Study) restart(t *study.Trial) error {
+	if err := s.commit(&journal.Event{Kind: journal.Restart, Trial: t.Number, Slot: s.freeSlot()}); err != nil {
+		return err
 	}
-	t.began = time.Now()
-	return s.commit(&journal.Event{Kind: journal.Restart, Trial: t.Number, Slot: s.freeSlot()})
+	if t.Began(time.Now()); s.dir == "" {
+		return nil
+	}
+	err := os.MkdirAll(trialDir(s.dir, t.Number), 0o777)
+	t.Interrupted = err != nil
+	return err
 }
 
 func (s *Study) freeSlot() (slot int) {
 	taken := map[int]bool{}
-	for _, t := range s.running() {
+	for _, t := range s.state.Running() {
 		taken[t.Slot] = true
 	}
 	for taken[slot] {
@@ -129,11 +142,13 @@ func (s *Study) freeSlot() (slot int) {
 
 // decide asks the planner for a configuration, without holding mu while it thinks.
 // After the first attempt it draws at random, so that no fault in the numerics ends a study.
-func (s *Study) decide(attempt int) (searchspace.Params, error) {
+func (s *Study) decide(attempt int) (_ searchspace.Params, probe bool, _ error) {
 	s.mu.Lock()
-	h := s.view(s.clocked(), s.spentBy(s.now()))
+	s.state.Clock()
+	h := s.state.History(s.now())
+	h.Probe = s.state.NeedsProbe(s.freeSlot())
 	// A forecast from results that are all alike sees no gain, but the plateau may well have an edge.
-	weighGain := s.config.Stop.MinGain > 0 && s.complete >= gainTrials && s.varied && s.best != nil
+	weighGain := s.given.Stop.MinGain > 0 && s.state.Completed >= gainTrials && s.state.Varied && s.state.Winner() != nil && !h.Probe
 	s.mu.Unlock()
 
 	x, reason, err := s.propose(h, attempt, weighGain)
@@ -143,14 +158,14 @@ func (s *Study) decide(attempt int) (searchspace.Params, error) {
 	switch {
 	case reason != "":
 		s.exhausted = reason == ReasonExhausted
-		return searchspace.Params{}, s.refuse(reason, len(h.Running) > 0)
+		return searchspace.Params{}, false, s.refuse(reason, len(h.Running) > 0)
 	case err != nil && attempt > 0: // not even a random draw works
-		return searchspace.Params{}, err
+		return searchspace.Params{}, false, err
 	case err != nil:
 		s.warn("the planner failed, so a trial is drawn at random", "error", err)
-		return searchspace.Params{}, nil // not a configuration of any space with an axis, so Ask tries again
+		return searchspace.Params{}, false, nil // not a configuration of any space with an axis, so Ask tries again
 	}
-	return s.space.At(x), nil
+	return s.state.Space.At(x), h.Probe, nil
 }
 
 func (s *Study) propose(h planner.History, attempt int, weighGain bool) (x []float64, _ Reason, err error) {
@@ -161,11 +176,11 @@ func (s *Study) propose(h planner.History, attempt int, weighGain bool) (x []flo
 	case attempt > 0:
 		random := s.given
 		random.Strategy, random.Seed = Strategy{Name: "random"}, random.Seed+int64(attempt)
-		if p, err = random.planner(s.space); err != nil {
+		if p, err = random.planner(s.state.Space); err != nil {
 			return nil, "", err
 		}
 	case weighGain:
-		if forecast, err := p.Forecast(h, h.Left); err == nil && forecast.Gain < s.given.Stop.MinGain {
+		if forecast, err := p.Forecast(h, h.Left, s.given.floor(h)); err == nil && forecast.Gain < s.given.Stop.MinGain {
 			return nil, ReasonSmallGain, nil
 		}
 	}
@@ -186,8 +201,8 @@ func (s *Study) refuse(reason Reason, mayLift bool) error {
 	if err := s.end(reason); err != nil {
 		return err
 	}
-	if s.ended == ReasonFailures {
-		return fmt.Errorf("%w: %w", ErrDone, s.halt(s.cause))
+	if reasons[s.state.Ended] == ReasonFailures {
+		return fmt.Errorf("%w: %w", ErrDone, halt(&s.state, s.cause))
 	}
 	return fmt.Errorf("%w: %s", ErrDone, reason)
 }

@@ -89,7 +89,7 @@ func BenchmarkReport(b *testing.B) {
 					}
 				}
 			}()
-			quick, err := trials(1).planner(s.space)
+			quick, err := trials(1).planner(s.state.Space)
 			must(b, err)
 			s.planner = mixed{planned, quick}
 			var waits []float64
@@ -117,3 +117,20 @@ type mixed struct {
 }
 
 func (m mixed) Next(h planner.History) ([]float64, error) { return m.points.Next(h) }
+
+// BenchmarkMillionReports is one trial of a million steps, in a study that could stop it and keeps a journal.
+func BenchmarkMillionReports(b *testing.B) {
+	const steps = 1_000_000
+	for b.Loop() {
+		config := kept(b, 20)
+		config.Strategy, config.Steps, config.Metric.Summary = Strategy{}, steps, SummaryBest
+		s := open(b, line, config)
+		for i, stride := range []int{steps / 100, steps / 100, steps / 100, 1} {
+			trial := ask(b, s)
+			for step := stride; step <= steps; step += stride {
+				must(b, trial.Report(step, 1/float64(step)-float64(i))) // each trial leads, so none is stopped
+			}
+			must(b, s.Tell(trial.Number, Outcome{}))
+		}
+	}
+}

@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/foretune/foretune/internal/planner"
+	"github.com/foretune/foretune/internal/study"
 	"github.com/foretune/foretune/sdk"
 )
 
@@ -26,7 +27,7 @@ func TestStoppedTrialsAreChargedTheirShare(t *testing.T) {
 		for _, trial := range result.Trials {
 			steps += len(trial.Reports)
 		}
-		if steps > 20*70 || steps <= 19*70 || len(result.Trials) < 100 || math.Abs(result.Spent.Trials-float64(steps)/70) > rounding {
+		if steps > 20*70 || steps <= 19*70 || len(result.Trials) < 100 || math.Abs(result.Spent.Trials-float64(steps)/70) > study.Rounding {
 			t.Errorf("%d trials took %d steps, and were charged %v", len(result.Trials), steps, result.Spent.Trials)
 		}
 		equal(t, "the best's state", result.Best.State, Complete)
@@ -39,7 +40,7 @@ func TestThePlannerStopsTrialsWithinEitherBudget(t *testing.T) {
 		for _, parallel := range []int{1, 3} {
 			result := run(t, line, curves, Config{Budget: budget, Steps: 5, Parallel: parallel})
 			// In parallel, so small a budget may all be handed out before there are curves to compare.
-			if (parallel == 1 && !strings.Contains(states(result), "s")) || result.Spent.Cost > 8+rounding || result.Spent.Cost < 5 {
+			if (parallel == 1 && !strings.Contains(states(result), "s")) || result.Spent.Cost > 8+study.Rounding || result.Spent.Cost < 5 {
 				t.Errorf("%+v, %d at once: the states are %s, at a cost of %v", budget, parallel, states(result), result.Spent.Cost)
 			}
 		}
@@ -54,7 +55,7 @@ func TestAnyOrderOfCallsKeepsTheBudgetAndTheJournal(t *testing.T) {
 		reopen := func() *Study { return open(t, line, config).follow(stopMost) }
 		s := reopen()
 		defer func() { _ = s.Close() }()
-		number := func(r *rapid.T) int { return s.last - rapid.IntRange(0, 2).Draw(r, "back") }
+		number := func(r *rapid.T) int { return s.state.Last - rapid.IntRange(0, 2).Draw(r, "back") }
 		loss := rapid.SampledFrom([]float64{1, 2, math.NaN(), math.Inf(1)})
 		r.Repeat(map[string]func(*rapid.T){
 			"ask": func(*rapid.T) { _ = refusal(s) },
@@ -67,7 +68,7 @@ func TestAnyOrderOfCallsKeepsTheBudgetAndTheJournal(t *testing.T) {
 			},
 			"resume": func(*rapid.T) { must(t, s.Close()); s = reopen() },
 			"": func(r *rapid.T) {
-				if spent := s.Result().Spent.Trials; spent > float64(config.Budget.Trials)+rounding {
+				if spent := s.Result().Spent.Trials; spent > float64(config.Budget.Trials)+study.Rounding {
 					r.Fatalf("spent %v of %d", spent, config.Budget.Trials)
 				}
 			},
@@ -87,9 +88,9 @@ func TestATellAfterAStopRecordsAStoppedTrial(t *testing.T) {
 		answers string
 		want    string
 	}{
+		{4, "[false true true false]", "complete 7 1"},
 		{1, "[false]", "complete 7 1"},
 		{3, "[false true true]", "stopped 3 0.75"},
-		{4, "[false true true false]", "complete 7 1"},
 	} {
 		number := ask(t, s).Number
 		var answers []bool
@@ -242,7 +243,7 @@ func TestARunOfFailuresHaltsAndAResumeRefundsIt(t *testing.T) {
 	for _, c := range []struct {
 		budget, good int
 		halted       string
-	}{{20, 2, "ccffffffff"}, {20, 0, "ffffffff"}, {3, 0, "fff"}} {
+	}{{20, 2, "ccffffffff"}, {20, 0, "ffffffffff"}, {3, 0, "fff"}} {
 		config := kept(t, c.budget)
 		result, err := Run(t.Context(), line, trainerFunc(func(ctx context.Context, trial *sdk.Trial) (float64, error) {
 			if trial.Number > c.good {
@@ -271,7 +272,7 @@ func TestScatteredFailuresAreChargedAndDivergenceIsNoFailure(t *testing.T) {
 	config := kept(t, 23)
 	s := open(t, line, config)
 	for number := 1; number <= 23; number++ {
-		if number%maxFailures == 0 {
+		if number%(study.ProbeAfter+study.Probes) == 0 {
 			play(t, s, lossOf(math.NaN()))
 		} else {
 			play(t, s, Outcome{Err: errOOM})
@@ -284,7 +285,7 @@ func TestScatteredFailuresAreChargedAndDivergenceIsNoFailure(t *testing.T) {
 func TestQuickFailuresDoNotHaltAStudyWhoseSlowTrialsWork(t *testing.T) {
 	s := open(t, line, trials(20))
 	slow := ask(t, s)
-	for range maxFailures {
+	for range study.Unworked {
 		play(t, s, Outcome{Err: errOOM})
 	}
 	fails(t, refusal(s), ErrWait)
@@ -296,12 +297,14 @@ func TestOneBrokenSlotHaltsTheStudyAndIsRefunded(t *testing.T) {
 	config := kept(t, 40)
 	s := open(t, line, config)
 	slow := ask(t, s)
-	for range maxFailures {
+	for range 6 {
 		play(t, s, Outcome{Err: errOOM})
 	}
 	must(t, s.Tell(slow.Number, lossOf(1)))
 	slow = ask(t, s)
-	play(t, s, Outcome{Err: errOOM})
+	for range study.Probes {
+		play(t, s, Outcome{Err: errOOM})
+	}
 	fails(t, refusal(s), ErrDone)
 	must(t, s.Tell(slow.Number, lossOf(2)))
 	must(t, s.Close())

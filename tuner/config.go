@@ -13,13 +13,20 @@ type Config struct {
 	Metric   Metric
 	Parallel int // how many trials run at once; 0 means 1
 	Steps    int // how many steps a full trial reports; without it, no trial is stopped early
-	Strategy Strategy
-	Model    *FixedModel      // nil learns the model from the results
-	Bounds   map[string]Bound // limits on extra metrics, by name, that the best trial must meet
-	Stop     Stop
+	// StepsFrom, in place of Steps, names the integer parameter that is each trial's own number of steps.
+	StepsFrom string
+	Strategy  Strategy
+	Model     *FixedModel      // nil learns the model from the results
+	Bounds    map[string]Bound // limits on extra metrics, by name, that the best trial must meet
+	// Range holds every value that the metric can take, and so every prediction. Nil means the usual
+	// range of its name, such as 0 to 1 for an accuracy.
+	Range *Bound
+	Stop  Stop
 
 	// Timeout is the time limit of one trial under [Run], not counting time in a queue; 0 is none.
 	Timeout time.Duration
+	// Retries is how many more times [Run] trains a trial that fails, before that is its result.
+	Retries int
 	// Grace is how long [Run] waits for a trainer to return after a time limit or an interrupt,
 	// before it goes on without it. It should exceed the trainer's own grace period. 0 means 30 s.
 	Grace time.Duration
@@ -34,6 +41,9 @@ type Config struct {
 	Dir string
 	// Version labels the user's code and data, and Trainer the command that trains. A resume compares both.
 	Version, Trainer string
+	// Inputs holds, by name, a digest of anything else that results depend on, such as a script.
+	// A resume compares those that both it and the journal have.
+	Inputs map[string]string
 	// Resume says what to do with a study that is already in Dir.
 	Resume Resume
 
@@ -121,7 +131,7 @@ type Resume int
 // The ways to resume.
 const (
 	// ResumeIfSame goes on with the study, but returns [ErrStale] if its results
-	// were measured with another metric, goal, trainer or version.
+	// were measured with another metric, goal, trainer, version or input.
 	ResumeIfSame Resume = iota
 	// ResumeAnyway goes on with the study, and counts its results as if nothing had changed.
 	ResumeAnyway

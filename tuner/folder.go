@@ -10,17 +10,18 @@ import (
 
 	"github.com/foretune/foretune/internal/journal"
 	"github.com/foretune/foretune/internal/process"
+	"github.com/foretune/foretune/internal/study"
 )
 
 // trialsFolder holds a folder for each trial, named by its number.
 const trialsFolder = "trials"
 
 // trialDir is worked out rather than recorded, so that a study can be moved.
-func (s *state) trialDir(number int) string {
-	if s.dir == "" {
+func trialDir(dir string, number int) string {
+	if dir == "" {
 		return ""
 	}
-	return filepath.Join(s.dir, trialsFolder, strconv.Itoa(number))
+	return filepath.Join(dir, trialsFolder, strconv.Itoa(number))
 }
 
 // load locks the study's folder and replays its journal.
@@ -38,11 +39,11 @@ func (s *Study) load() (err error) {
 			return err
 		}
 	}
-	writer, err := lock.Open(s.apply)
+	writer, err := lock.Open(s.state.Apply)
 	if err != nil {
 		return err
 	}
-	s.awaitOrphans()
+	awaitOrphans(s.dir, s.state.Unfinished)
 	s.journal = writer
 	s.release = func() error { return errors.Join(writer.Close(), lock.Release()) }
 	return nil
@@ -50,10 +51,10 @@ func (s *Study) load() (err error) {
 
 // awaitOrphans waits for the trainers of a run that was killed a moment ago.
 // They may still hold a GPU, or be writing a checkpoint that the next trainer would read.
-func (s *state) awaitOrphans() {
+func awaitOrphans(dir string, unfinished []*study.Trial) {
 	var dirs []string
-	for _, t := range s.unfinished {
-		dirs = append(dirs, t.Dir)
+	for _, t := range unfinished {
+		dirs = append(dirs, trialDir(dir, t.Number))
 	}
 	process.AwaitVacant(dirs...)
 }
@@ -63,10 +64,10 @@ func (s *Study) setStudyAside() error {
 	if !exists(filepath.Join(s.dir, journal.Name)) {
 		return nil
 	}
-	old := state{dir: s.dir}
-	_ = journal.Read(s.dir, old.apply) // a damaged study can be set aside too
-	old.awaitOrphans()
-	s.abandoned = old.unfinished
+	var old study.State
+	_ = journal.Read(s.dir, old.Apply) // a damaged study can be set aside too
+	awaitOrphans(s.dir, old.Unfinished)
+	s.abandoned = old.Unfinished
 
 	aside := unusedName(filepath.Join(s.dir, "old"))
 	if err := os.Mkdir(aside, 0o777); err != nil {

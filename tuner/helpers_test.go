@@ -80,7 +80,7 @@ func (s script) ShouldStop(h planner.History, i int) bool {
 	return s.stop != nil && s.stop(h.Running[i])
 }
 
-func (s script) Forecast(planner.History, planner.Budget) (planner.Forecast, error) {
+func (s script) Forecast(planner.History, planner.Budget, float64) (planner.Forecast, error) {
 	return planner.Forecast{Gain: *s.gain}, nil
 }
 

@@ -3,6 +3,7 @@ package tuner
 import (
 	"time"
 
+	"github.com/foretune/foretune/internal/study"
 	"github.com/foretune/foretune/sdk"
 )
 
@@ -21,18 +22,18 @@ func (s *Study) listen(number int, event sdk.Event) error {
 	case sdk.EventCost:
 		outcome.Cost = &event.Value
 	}
-	_, err := s.update(number, outcome, func(t *record) error {
+	_, err := s.update(number, func(t *study.Trial) error {
 		switch event.Kind {
 		case sdk.EventQueued:
-			t.began = time.Time{}
-			t.setSeconds(0)
+			t.Began(time.Time{})
 		case sdk.EventRetract:
-			t.retract()
-			t.best.Retract()
+			t.Retract()
+		case sdk.EventFinished:
+			t.RanOut()
 		case sdk.EventStarted:
-			t.began = time.Now().Add(-since(event.Time))
+			t.Began(time.Now().Add(-since(event.Time)))
 		}
-		return nil
+		return s.state.Take(t, study.Outcome(outcome))
 	})
 	if err != nil { // the trainer's method has no way to return it
 		s.mu.Lock()

@@ -12,9 +12,9 @@ import (
 // An Estimate is the 10%, 50% and 90% points of a loss, in the metric's own units. Low ≤ High, whatever the goal.
 type Estimate struct{ Low, Median, High float64 }
 
-func (m Metric) estimate(e planner.Estimate) Estimate {
-	low, high := m.signed(e.Low), m.signed(e.High)
-	return Estimate{min(low, high), m.signed(e.Median), max(low, high)}
+func (m Metric) estimate(e planner.Estimate, possible Bound) Estimate {
+	value := func(loss float64) float64 { return min(max(m.signed(loss), possible.Min), possible.Max) }
+	return Estimate{min(value(e.Low), value(e.High)), value(e.Median), max(value(e.Low), value(e.High))}
 }
 
 // A Forecast is the best loss to expect after more budget is spent.
@@ -25,6 +25,7 @@ type Forecast struct {
 }
 
 // Forecast predicts the best loss after more budget than has been spent, or returns [ErrTooFewResults].
+// It ends at the first of the budget's limits, and a larger budget never gets a worse forecast.
 func (r *Result) Forecast(more Budget) (Forecast, error) {
 	if more == (Budget{}) {
 		return Forecast{}, errNoBudget
@@ -36,13 +37,14 @@ func (r *Result) Forecast(more Budget) (Forecast, error) {
 	if err != nil {
 		return Forecast{}, err
 	}
-	f, err := p.Forecast(r.history, more.less(Spent{}))
+	f, err := p.Forecast(r.history, more.amounts(), r.Config.floor(r.history))
 	if err != nil {
 		return Forecast{}, err
 	}
-	forecast := Forecast{Estimate: r.Config.Metric.estimate(f.Estimate), Gain: max(f.Gain, 0)}
+	possible := r.Config.possible(r.history)
+	forecast := Forecast{Estimate: r.Config.Metric.estimate(f.Estimate, possible), Gain: max(f.Gain, 0)}
 	for _, e := range f.Path {
-		forecast.Path = append(forecast.Path, r.Config.Metric.estimate(e))
+		forecast.Path = append(forecast.Path, r.Config.Metric.estimate(e, possible))
 	}
 	return forecast, nil
 }
@@ -73,9 +75,10 @@ type Model struct {
 	Expected Estimate // the loss of Believed, without the luck of any one run
 	Noise    float64  // the deviation between repeated runs of a configuration near the best
 
-	space   *searchspace.Space
-	metric  Metric
-	surface *planner.Surface
+	space    *searchspace.Space
+	metric   Metric
+	possible Bound
+	surface  *planner.Surface
 }
 
 // Model fits the model of the loss, or returns [ErrTooFewResults].
@@ -88,7 +91,7 @@ func (r *Result) Model() (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{Noise: surface.Noise, space: r.Space, metric: r.Config.Metric, surface: surface}
+	m := &Model{Noise: surface.Noise, space: r.Space, metric: r.Config.Metric, possible: r.Config.possible(r.history), surface: surface}
 	if surface.Believed >= 0 && r.Best != nil {
 		m.Believed = r.trial(r.numbers[surface.Believed])
 		m.Expected = m.Predict([]searchspace.Params{m.Believed.Params})[0]
@@ -108,7 +111,7 @@ func (m *Model) Predict(configurations []searchspace.Params) []Estimate {
 		}
 	}
 	for j, estimate := range m.surface.Predict(points) {
-		estimates[indices[j]] = m.metric.estimate(estimate)
+		estimates[indices[j]] = m.metric.estimate(estimate, m.possible)
 	}
 	return estimates
 }

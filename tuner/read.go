@@ -7,12 +7,13 @@ import (
 	"path/filepath"
 
 	"github.com/foretune/foretune/internal/journal"
+	"github.com/foretune/foretune/internal/study"
 	"github.com/foretune/foretune/searchspace"
 )
 
 // Read returns the study in a folder, or [ErrNoStudy]. It writes nothing, and never disturbs a running study.
 func Read(dir string) (*Result, error) {
-	return inspect(dir, func(*state) error { return nil })
+	return inspect(dir, func(*study.State) error { return nil })
 }
 
 // Preview is like [Read] of config.Dir, but judges the trials by this space and config.Bounds, as the next
@@ -21,32 +22,31 @@ func Preview(space *searchspace.Space, config Config) (*Result, error) {
 	if err := config.Validate(space); err != nil {
 		return nil, err
 	}
-	return inspect(config.Dir, func(s *state) error {
-		s.space, s.config.Bounds = space, config.Bounds
-		for _, t := range s.trials {
-			t.Outside = false // until the ledger finds otherwise
-		}
-		_, err := s.staleness(config.withDefaults())
+	return inspect(config.Dir, func(s *study.State) error {
+		s.Tally()
+		s.Rejudge(space, held(s, space), config.settings().Bounds)
+		s.Settings.Range = config.settings().Range
+		_, err := staleness(s, config.withDefaults())
 		return err
 	})
 }
 
 // inspect replays a journal without its lock, and lets the caller adjust the state before it is tallied.
-func inspect(dir string, adjust func(*state) error) (*Result, error) {
+func inspect(dir string, adjust func(*study.State) error) (*Result, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
 	}
 	// Asked before as well as after, so that a study that ends meanwhile is not taken for a killed one.
 	live := journal.Live(dir)
-	s := &state{dir: dir}
-	err = journal.Read(dir, s.apply)
+	s := &study.State{}
+	err = journal.Read(dir, s.Apply)
 	if errors.As(err, new(*journal.DamageError)) {
 		// A writer that replaces a torn last line while it is being read makes it look damaged, once.
-		s = &state{dir: dir}
-		err = journal.Read(dir, s.apply)
+		s = &study.State{}
+		err = journal.Read(dir, s.Apply)
 	}
-	if errors.Is(err, fs.ErrNotExist) || (err == nil && s.space == nil) {
+	if errors.Is(err, fs.ErrNotExist) || (err == nil && s.Space == nil) {
 		return nil, fmt.Errorf("%w in %s", ErrNoStudy, dir)
 	}
 	if err == nil {
@@ -55,10 +55,10 @@ func inspect(dir string, adjust func(*state) error) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.tally()
+	s.Tally()
 	if live || journal.Live(dir) {
-		return s.result(true, s.elapsed+since(s.latest), nil), nil
+		return resultOf(s, dir, true, s.Elapsed+since(s.Latest), nil), nil
 	}
-	s.interruptAll()
-	return s.result(false, s.elapsed, nil), nil
+	s.InterruptAll()
+	return resultOf(s, dir, false, s.Elapsed, nil), nil
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/foretune/foretune/internal/planner"
+	"github.com/foretune/foretune/internal/study"
 	"github.com/foretune/foretune/internal/text"
 	"github.com/foretune/foretune/searchspace"
 )
@@ -26,46 +27,50 @@ type Result struct {
 	halted  error
 }
 
-// result takes a snapshot. The cause is the error of the latest failure, if more than its text is known.
-func (s *state) result(live bool, elapsed time.Duration, cause error) *Result {
-	if !live || s.ended != "" {
-		elapsed = s.elapsed
+// resultOf takes a snapshot. The cause is the error of the latest failure, if more than its text is known.
+func resultOf(s *study.State, dir string, live bool, elapsed time.Duration, cause error) *Result {
+	if !live || s.Ended != "" {
+		elapsed = s.Elapsed
 	}
 	r := &Result{
-		Space: s.space, Config: s.config.withDefaults(), Trials: make([]Trial, len(s.trials)), Live: live,
-		Spent: s.spentBy(elapsed), numbers: s.numbers,
+		Space: s.Space, Config: configOf(&s.Settings).withDefaults(), Trials: make([]Trial, len(s.Trials)), Live: live,
+		Spent: spent(s, elapsed), history: s.History(elapsed), numbers: s.Numbers,
 	}
-	r.Config.Dir, r.history = s.dir, s.view(s.running(), r.Spent)
-	for i, t := range s.trials {
-		r.Trials[i] = t.snapshot(true)
+	r.Config.Dir = dir
+	for i, t := range s.Trials {
+		r.Trials[i] = publish(t, dir, true)
 	}
-	if best := s.winner(); best != nil {
+	if best := s.Winner(); best != nil {
 		r.Best = r.trial(best.Number)
 	}
 	fallback := ReasonInterrupted
 	if live {
 		fallback = ""
 	}
-	if r.Reason = s.reason(elapsed, fallback); r.Reason == ReasonFailures {
-		r.halted = s.halt(cause)
+	if r.Reason = reasons[s.Reason(elapsed, fallback.word())]; r.Reason == ReasonFailures {
+		r.halted = halt(s, cause)
 	}
 	return r
 }
 
+func spent(s *study.State, elapsed time.Duration) Spent {
+	return Spent{s.SpentTrials, s.SpentCost, elapsed}
+}
+
 // halt returns the error of a study that has ended for its failures.
-func (s *state) halt(cause error) error {
-	if t := s.unread(); t != nil {
+func halt(s *study.State, cause error) error {
+	if t := s.Unread(); t != nil {
 		return fmt.Errorf("%w at trial %d, which is kept: %s", ErrHalted, t.Number, t.Error)
 	}
-	blamed := s.blamed()
+	blamed, inOneSlot := s.Blamed()
 	if len(blamed) == 0 {
 		return ErrHalted
 	}
 	last, where := blamed[len(blamed)-1], ""
-	if s.brokenSlot != nil {
+	if inOneSlot {
 		where = fmt.Sprint(" in slot ", last.Slot)
 	}
-	if cause == nil || describe(cause) != last.Error {
+	if cause == nil || study.Describe(cause) != last.Error {
 		cause = errors.New(last.Error)
 	}
 	return fmt.Errorf("%w after %s in a row%s, which a resume refunds; fix the cause and run it again. Trial %d failed: %w",

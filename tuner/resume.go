@@ -4,30 +4,36 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/foretune/foretune/internal/journal"
+	"github.com/foretune/foretune/internal/study"
 	"github.com/foretune/foretune/internal/text"
 	"github.com/foretune/foretune/searchspace"
 )
 
 // resume compares today's space and settings with the journal's, if there is one, and records them.
 func (s *Study) resume(space *searchspace.Space) error {
-	s.given.Trainer = cmp.Or(s.given.Trainer, s.config.Trainer) // for the next resume to compare
+	// What this run does not know stays, for the next resume to compare.
+	was := s.state.Settings
+	if s.given.Trainer = cmp.Or(s.given.Trainer, was.Trainer); s.given.Inputs == nil {
+		s.given.Inputs = was.Inputs
+	}
 	e := &journal.Event{Kind: journal.Opened, Settings: s.given.settings(), Space: space}
-	if prior := priorOf(s.given.Prior); len(prior)+len(s.prior) > 0 && !sameJSON(prior, s.prior) {
+	if prior := priorOf(s.given.Prior); len(prior)+len(s.state.Prior) > 0 && !sameJSON(prior, s.state.Prior) {
 		e.Prior = prior
 	}
-	if s.space != nil {
-		s.tally()
-		s.interruptAll()
+	if s.state.Space != nil {
+		s.state.Tally()
+		s.state.InterruptAll()
 		if err := s.reconcile(e); err != nil {
 			return err
 		}
 	}
-	s.zeroTime = time.Now().Add(-s.elapsed)
+	s.zeroTime = time.Now().Add(-s.state.Elapsed)
 	if err := s.commit(e); err != nil {
 		return err
 	}
@@ -37,34 +43,34 @@ func (s *Study) resume(space *searchspace.Space) error {
 
 // notePrior says what the model cannot learn from the results to start from. Names that differ are the usual cause.
 func (s *Study) notePrior() {
-	if taught := len(slices.DeleteFunc(slices.Clone(s.numbers), func(n int) bool { return n > 0 })); taught < len(s.prior) {
-		s.notef("Of the %s to start from, %d cannot be placed in this space, and are not used.", text.Count(len(s.prior), "result"), len(s.prior)-taught)
+	if taught := len(slices.DeleteFunc(slices.Clone(s.state.Numbers), func(n int) bool { return n > 0 })); taught < len(s.state.Prior) {
+		s.notef("Of the %s to start from, %d cannot be placed in this space, and are not used.", text.Count(len(s.state.Prior), "result"), len(s.state.Prior)-taught)
 	}
 	var missing []string
-	for _, axis := range s.space.Axes() {
-		if !slices.ContainsFunc(s.prior, func(p journal.Prior) bool { _, given := p.Params.Value(axis.Name); return given }) {
+	for _, axis := range s.state.Space.Axes() {
+		if !slices.ContainsFunc(s.state.Prior, func(p journal.Prior) bool { _, given := p.Params.Value(axis.Name); return given }) {
 			missing = append(missing, axis.Name)
 		}
 	}
-	if len(s.prior) > 0 && len(missing) > 0 {
+	if len(s.state.Prior) > 0 && len(missing) > 0 {
 		s.notef("No result to start from has a value for %q; if that study tuned it, use the same name here.", missing)
 	}
 }
 
 // reconcile decides what becomes of the trials so far, and notes what has changed.
 func (s *Study) reconcile(e *journal.Event) error {
-	var forget []*record
-	if obstacle, _ := s.obstacle(s.elapsed); obstacle == ReasonFailures || s.reason(s.elapsed, "") == ReasonFailures {
-		forget = s.blamed()
+	var forget []*study.Trial
+	if obstacle, _ := s.state.Obstacle(s.state.Elapsed); reasons[obstacle] == ReasonFailures || reasons[s.state.Reason(s.state.Elapsed, "")] == ReasonFailures {
+		forget, _ = s.state.Blamed()
 	}
-	stale, err := s.staleness(s.given)
+	stale, err := staleness(&s.state, s.given)
 	if err != nil {
 		return err
 	}
-	if stale != "" && !s.hasResults() {
+	if stale != "" && !s.state.HasResults() {
 		// This is someone mending a set-up. Output that was saved can still be read, unless the code or data has changed.
-		forget = slices.DeleteFunc(slices.Clone(s.trials), func(t *record) bool {
-			return t.Interrupted && t.Error != "" && s.config.Version == s.given.Version
+		forget = slices.DeleteFunc(slices.Clone(s.state.Trials), func(t *study.Trial) bool {
+			return t.Interrupted && t.Error != "" && s.state.Settings.Version == s.given.Version
 		})
 	} else if stale != "" {
 		s.notef("Going on although %s.", stale)
@@ -74,21 +80,24 @@ func (s *Study) reconcile(e *journal.Event) error {
 	}
 	for _, t := range forget {
 		e.Forget = append(e.Forget, t.Number)
-		if t.State == Running {
+		if t.State == study.Running {
 			s.abandoned = append(s.abandoned, t)
 		}
 	}
-	if len(forget) == len(s.trials) {
+	if len(forget) == len(s.state.Trials) {
 		return nil // no change can matter
 	}
 
-	changes := append(spaceChanges(s.space, e.Space), s.config.changesIn(s.given)...)
+	changes := append(spaceChanges(s.state.Space, e.Space), configOf(&s.state.Settings).changesIn(s.given)...)
 	if len(changes) > 0 {
 		s.notef("Since the last run, %s.", strings.Join(changes, "; "))
 	}
+	if e.Held = held(&s.state, e.Space); len(e.Held) > 0 && !slices.Equal(e.Held, s.state.Held) {
+		s.notef("The trials with other values of %q still count, since those made no difference.", e.Held)
+	}
 	// Readers cannot call the space's predicate, so the journal says which trials it rules out.
-	for _, t := range s.trials {
-		if _, inside := e.Space.Point(t.Params); !inside && !slices.Contains(forget, t) {
+	for _, t := range s.state.Trials {
+		if _, inside := study.Point(e.Space, e.Held, t.Params); !inside && !slices.Contains(forget, t) {
 			e.Outside = append(e.Outside, t.Number)
 		}
 	}
@@ -100,29 +109,31 @@ func (s *Study) reconcile(e *journal.Event) error {
 
 // staleness says why the results so far cannot be compared with new ones, if they can't.
 // That is an error unless there are none, or the user has said to go on.
-func (s *state) staleness(now Config) (string, error) {
-	was := s.config
+func staleness(s *study.State, now Config) (string, error) {
+	was := configOf(&s.Settings)
+	var inputs []string
+	for _, name := range slices.Sorted(maps.Keys(now.Inputs)) {
+		if digest, known := was.Inputs[name]; known && digest != now.Inputs[name] {
+			inputs = append(inputs, name+" has changed")
+		}
+	}
 	changes := strings.Join(slices.Concat(
 		changed("the metric", "%q", was.Metric.Name, now.Metric.Name),
 		changed("the goal", "%s", was.Metric.Goal, now.Metric.Goal),
 		changed("the summary", "%s", was.Metric.Summary, now.Metric.Summary),
 		// A study that is only asked and told has no trainer, which is not another trainer.
 		changed("the trainer", "%q", cmp.Or(was.Trainer, now.Trainer), cmp.Or(now.Trainer, was.Trainer)),
-		changed("the version", "%q", was.Version, now.Version),
+		changed("the version", "%q", was.Version, now.Version), inputs,
 	), " and ")
-	if changes != "" && s.hasResults() && now.Resume != ResumeAnyway {
+	if changes != "" && s.HasResults() && now.Resume != ResumeAnyway {
 		return "", fmt.Errorf("%w: %s; go on anyway, or start fresh, which sets the old study aside", ErrStale, changes)
 	}
 	return changes, nil
 }
 
-func (s *state) hasResults() bool {
-	return slices.ContainsFunc(s.finished, func(t *record) bool { return t.State != Failed })
-}
-
 // changesIn lists the other changes that alter what the trials so far mean.
 func (c Config) changesIn(now Config) []string {
-	changes := slices.Concat(changed("steps", "%d", c.Steps, now.Steps), changed("the seed", "%d", c.Seed, now.Seed))
+	changes := slices.Concat(changed("steps", "%d", c.Steps, now.Steps), changed("the parameter that gives the steps", "%q", c.StepsFrom, now.StepsFrom), changed("the seed", "%d", c.Seed, now.Seed))
 	if !sameJSON(c.settings().Bounds, now.settings().Bounds) {
 		changes = append(changes, "the bounds have changed")
 	}
@@ -172,7 +183,7 @@ func priorOf(trials []Trial) []journal.Prior {
 	prior := []journal.Prior{}
 	for _, t := range trials {
 		if state := cmp.Or(t.State, Complete); state == Complete || state == Failed {
-			prior = append(prior, journal.Prior{Params: t.Params, State: string(state), Loss: journal.Float(t.Loss), Metrics: floats[journal.Float](t.Metrics)})
+			prior = append(prior, journal.Prior{Params: t.Params, State: string(state), Loss: journal.Float(t.Loss), Metrics: journal.Floats[journal.Float](t.Metrics)})
 		}
 	}
 	return prior

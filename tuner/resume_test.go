@@ -385,5 +385,5 @@ func TestResultsUnderOtherNamesAreNotLearnedFrom(t *testing.T) {
 	config.Prior = run(t, line, bowl, config).Trials
 	s := open(t, spaceOf(searchspace.Float("rate", 0, 1)), config)
 	says(t, strings.Join(s.Notes(), " "), "3 cannot be placed", `"rate"`)
-	equal(t, "the results that the planner sees", len(s.history), 0)
+	equal(t, "the results that the planner sees", len(s.state.Numbers), 0)
 }

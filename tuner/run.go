@@ -35,7 +35,7 @@ func Run(ctx context.Context, space *searchspace.Space, trainer sdk.Trainer, con
 
 // Run is like the function [Run], but leaves the study open.
 func (s *Study) Run(ctx context.Context, trainer sdk.Trainer) (*Result, error) {
-	if err := check(ctx, s.space, trainer); err != nil {
+	if err := check(ctx, s.state.Space, trainer); err != nil {
 		return s.Result(), err
 	}
 	return s.run(ctx, trainer)
@@ -60,29 +60,7 @@ func (s *Study) run(parent context.Context, trainer sdk.Trainer) (*Result, error
 
 	s.abandon(ctx, trainer)
 
-	var fault error
-	ended := make(chan error)
-	for active := 0; ; active-- {
-		var refusal error
-		for refusal == nil && active < s.given.Parallel && ctx.Err() == nil {
-			var trial *sdk.Trial
-			if trial, refusal = s.Ask(); refusal == nil {
-				active++
-				go func() { ended <- s.train(ctx, trainer, trial) }()
-			}
-		}
-		// Trials that are running still finish after a fault in Ask: they may yet be saved.
-		if active == 0 {
-			if !errors.Is(refusal, ErrDone) {
-				fault = cmp.Or(fault, refusal)
-			}
-			break
-		}
-		if err := <-ended; err != nil {
-			fault = errors.Join(fault, err)
-			abort()
-		}
-	}
+	fault := (&scheduler{study: s, trainer: trainer, commands: make(chan command), ctx: ctx, abort: abort}).run()
 
 	s.mu.Lock()
 	fault = cmp.Or(fault, s.end(ReasonInterrupted))
@@ -113,7 +91,7 @@ func (s *Study) abandon(ctx context.Context, trainer sdk.Trainer) {
 	s.abandoned = nil
 	s.mu.Unlock()
 	for _, t := range abandoned {
-		if err := abandoner.Abandon(ctx, t.forTrainer(s.given)); err != nil {
+		if err := abandoner.Abandon(ctx, s.forTrainer(t)); err != nil {
 			s.given.Logger.Warn("a trial of an earlier run may still be running", "trial", t.Number, "error", err)
 		}
 	}

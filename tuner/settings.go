@@ -40,6 +40,10 @@ func (c Config) Validate(space *searchspace.Space) error {
 		return fmt.Errorf("parallel is %d; use 1 to %d", c.Parallel, maxParallel)
 	case c.Steps < 0:
 		return fmt.Errorf("steps is %d; give the number that a full trial reports, or leave it out", c.Steps)
+	case c.Retries < 0:
+		return fmt.Errorf("retries is %d; use 0 or more", c.Retries)
+	case c.Range != nil && !(c.Range.Min < c.Range.Max):
+		return fmt.Errorf("the metric's range is from %v to %v; give the lower end first", c.Range.Min, c.Range.Max)
 	case c.Timeout < 0 || c.Grace < 0:
 		return fmt.Errorf("the timeout is %v and the grace period %v; neither may be negative", c.Timeout, c.Grace)
 	case c.Stop.Target != nil && !finite(*c.Stop.Target):
@@ -54,11 +58,34 @@ func (c Config) Validate(space *searchspace.Space) error {
 			return fmt.Errorf("the bound on %q is from %v to %v, which nothing can meet", name, b.Min, b.Max)
 		}
 	}
+	if err := c.validateStepsFrom(space); err != nil {
+		return err
+	}
 	if _, err := c.first(space); err != nil {
 		return err
 	}
 	_, err := c.planner(space)
 	return err
+}
+
+func (c Config) validateStepsFrom(space *searchspace.Space) error {
+	if c.StepsFrom == "" {
+		return nil
+	}
+	if c.Steps != 0 {
+		return errors.New("both Steps and StepsFrom are set; keep one of them")
+	}
+	for _, d := range space.Definitions() {
+		if d.Name != c.StepsFrom {
+			continue
+		}
+		listed := len(d.Values) > 0 && !slices.ContainsFunc(d.Values, func(v any) bool { n, ok := v.(int); return !ok || n < 1 })
+		if len(d.When) > 0 || !listed && (d.Type != searchspace.TypeInt || d.Min < 1) {
+			return fmt.Errorf("steps is the parameter %q, so that must always be active, and a whole number from 1", d.Name)
+		}
+		return nil
+	}
+	return fmt.Errorf("steps is the parameter %q, but the space has none of that name", c.StepsFrom)
 }
 
 func (b Budget) validate() error {
@@ -111,43 +138,41 @@ func (m Metric) signed(value float64) float64 {
 	return value
 }
 
-// better returns the better of two values. A diverged one loses to any other, and b wins if both are.
-func (m Metric) better(a, b float64) float64 {
-	if finite(a) && (!finite(b) || m.signed(a) <= m.signed(b)) {
-		return a
-	}
-	return b
-}
-
 // settings returns the part of c that the journal keeps.
 func (c Config) settings() *journal.Settings {
 	return &journal.Settings{
 		Trials: c.Budget.Trials, Cost: c.Budget.Cost, Time: c.Budget.Time.Seconds(), Seed: c.Seed,
 		Metric: c.Metric.Name, Goal: string(c.Metric.Goal), Summary: string(c.Metric.Summary),
-		Parallel: c.Parallel, Steps: c.Steps, Timeout: c.Timeout.Seconds(),
+		Parallel: c.Parallel, Steps: c.Steps, StepsFrom: c.StepsFrom, Timeout: c.Timeout.Seconds(),
 		Strategy: journal.Strategy(c.Strategy), Model: (*journal.Model)(c.Model),
-		Bounds: mapValues(c.Bounds, func(b Bound) journal.Bound {
-			return journal.Bound{Min: journal.Float(b.Min), Max: journal.Float(b.Max)}
-		}),
-		Target: c.Stop.Target, MinGain: c.Stop.MinGain, Version: c.Version, Trainer: c.Trainer,
+		Bounds: mapValues(c.Bounds, Bound.stored), Range: mapPointer(c.Range, Bound.stored),
+		Target: c.Stop.Target, MinGain: c.Stop.MinGain, Version: c.Version, Trainer: c.Trainer, Inputs: c.Inputs,
 	}
 }
 
 // configOf is the inverse of [Config.settings].
 func configOf(s *journal.Settings) Config {
 	return Config{
-		Budget: Budget{s.Trials, s.Cost, duration(s.Time)}, Seed: s.Seed,
+		Budget: Budget{s.Trials, s.Cost, journal.Duration(s.Time)}, Seed: s.Seed,
 		Metric:   Metric{s.Metric, Goal(s.Goal), Summary(s.Summary)},
-		Parallel: s.Parallel, Steps: s.Steps, Timeout: duration(s.Timeout),
+		Parallel: s.Parallel, Steps: s.Steps, StepsFrom: s.StepsFrom, Timeout: journal.Duration(s.Timeout),
 		Strategy: Strategy(s.Strategy), Model: (*FixedModel)(s.Model),
-		Bounds: mapValues(s.Bounds, func(b journal.Bound) Bound { return Bound{float64(b.Min), float64(b.Max)} }),
-		Stop:   Stop{s.Target, s.MinGain}, Version: s.Version, Trainer: s.Trainer,
+		Bounds: mapValues(s.Bounds, boundOf), Range: mapPointer(s.Range, boundOf),
+		Stop: Stop{s.Target, s.MinGain}, Version: s.Version, Trainer: s.Trainer, Inputs: s.Inputs,
 	}
 }
 
-// duration is the inverse of [time.Duration.Seconds], for up to 285 years.
-func duration(seconds float64) time.Duration {
-	return time.Duration(math.Round(min(seconds, 9e9) * float64(time.Second)))
+func (b Bound) stored() journal.Bound {
+	return journal.Bound{Min: journal.Float(b.Min), Max: journal.Float(b.Max)}
+}
+
+func boundOf(b journal.Bound) Bound { return Bound{float64(b.Min), float64(b.Max)} }
+
+func mapPointer[A, B any](from *A, convert func(A) B) *B {
+	if from == nil {
+		return nil
+	}
+	return new(convert(*from))
 }
 
 // mapValues returns a new map with each value converted, or nil for an empty one.
@@ -160,9 +185,4 @@ func mapValues[A, B any](from map[string]A, convert func(A) B) map[string]B {
 		to[name] = convert(value)
 	}
 	return to
-}
-
-// floats converts metrics to or from the journal's numbers.
-func floats[B, A ~float64](from map[string]A) map[string]B {
-	return mapValues(from, func(a A) B { return B(a) })
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/foretune/foretune/internal/journal"
 	"github.com/foretune/foretune/internal/planner"
+	"github.com/foretune/foretune/internal/study"
 	"github.com/foretune/foretune/searchspace"
 )
 
@@ -33,9 +34,12 @@ type Study struct {
 	notifying sync.Mutex
 	mu        sync.Mutex
 
-	state
+	state     study.State
+	dir       string               // absolute; empty if nothing is kept
+	faults    chan error           // holds a failure to write the journal that no call has returned
+	best      *Trial               // the best trial, as events give it
 	first     []searchspace.Params // still to try
-	abandoned []*record            // unfinished trials that Open has set aside or forgotten, until a trainer is told
+	abandoned []*study.Trial       // unfinished trials that Open has set aside or forgotten, until a trainer is told
 	exhausted bool                 // the planner has found nothing left to try
 	cause     error                // of the latest failure, if that was in this process
 	warned    map[string]bool
@@ -46,7 +50,7 @@ type Study struct {
 type decider interface {
 	Next(planner.History) ([]float64, error)
 	ShouldStop(planner.History, int) bool
-	Forecast(planner.History, planner.Budget) (planner.Forecast, error)
+	Forecast(h planner.History, more planner.Budget, floor float64) (planner.Forecast, error)
 }
 
 // A recorder is a [journal.Writer], or stands in for one.
@@ -69,7 +73,7 @@ func Open(space *searchspace.Space, config Config) (_ *Study, err error) {
 	if config.Budget == (Budget{}) {
 		return nil, errNoBudget
 	}
-	s := &Study{given: config.withDefaults(), journal: discard{}, release: func() error { return nil }, warned: map[string]bool{}}
+	s := &Study{given: config.withDefaults(), journal: discard{}, release: func() error { return nil }, warned: map[string]bool{}, faults: make(chan error, 1)}
 	if s.first, err = s.given.first(space); err != nil {
 		return nil, err
 	}
@@ -110,8 +114,11 @@ func (s *Study) startTicking() {
 		if s.closed {
 			return
 		}
-		if s.ended == "" {
-			_ = s.commit(&journal.Event{Kind: journal.Tick}) // a lasting fault is reported by the next event that matters
+		// A full disk may pass before the next event that matters, but a folder that is gone stays so.
+		if s.state.Ended == "" {
+			if err := s.commit(&journal.Event{Kind: journal.Tick}); errors.Is(err, journal.ErrGone) && len(s.faults) == 0 {
+				s.faults <- err
+			}
 		}
 		timer.Reset(interval)
 	})
@@ -126,7 +133,7 @@ func (s *Study) Notes() []string { return s.notes }
 func (s *Study) Result() *Result {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	r := s.result(!s.closed, s.now(), s.cause)
+	r := resultOf(&s.state, s.dir, !s.closed, s.now(), s.cause)
 	r.Config = s.given
 	r.Config.Dir = s.dir
 	return r
@@ -140,7 +147,7 @@ func (s *Study) Close() error {
 	if s.closed {
 		return nil
 	}
-	s.interruptAll()
+	s.state.InterruptAll()
 	err := s.end(ReasonInterrupted)
 	s.closed = true
 	return errors.Join(err, s.release())
@@ -148,15 +155,15 @@ func (s *Study) Close() error {
 
 // end records why the study has ended, unless that is known or trials are running. The caller holds mu.
 func (s *Study) end(fallback Reason) error {
-	if s.exhausted && len(s.unfinished) == 0 {
+	if s.exhausted && len(s.state.Unfinished) == 0 {
 		fallback = ReasonExhausted
 	}
-	reason := s.reason(s.now(), fallback)
-	if reason == s.ended {
+	reason := s.state.Reason(s.now(), fallback.word())
+	if reason == s.state.Ended {
 		return nil
 	}
-	s.given.Logger.Info("study ended", "reason", reason)
-	return s.commit(&journal.Event{Kind: journal.End, Reason: reason.word()})
+	s.given.Logger.Info("study ended", "reason", reasons[reason])
+	return s.commit(&journal.Event{Kind: journal.End, Reason: reason})
 }
 
 // commit is the only way in which a live study moves on: it writes an event, then folds it in
@@ -171,27 +178,13 @@ func (s *Study) commit(e *journal.Event) error {
 	if err := s.journal.Append(e); err != nil {
 		return err
 	}
-	err := s.apply(e)
-	s.tally()
+	err := s.state.Apply(e)
+	s.state.Tally()
 	return err
 }
 
 // now returns for how long the study has been open, over all its resumes.
 func (s *Study) now() time.Duration { return time.Since(s.zeroTime) }
-
-// clocked returns the running trials, with their seconds and costs up to date. The caller holds mu.
-func (s *Study) clocked() []*record {
-	running := s.running()
-	for _, t := range running {
-		share := 1.0
-		if s.config.Steps > 0 {
-			share = min((float64(t.reached)+1)/float64(s.config.Steps), 1) // up to the step that it is on
-		}
-		t.clock()
-		s.capCost(t, share)
-	}
-	return running
-}
 
 // warn logs a message, once for each study. The caller holds mu.
 func (s *Study) warn(message string, args ...any) {
@@ -202,7 +195,7 @@ func (s *Study) warn(message string, args ...any) {
 }
 
 // notify tells the logger and the progress callback of a change in a trial. The caller holds no lock but asking.
-func (s *Study) notify(kind EventKind, t *record, report Report) {
+func (s *Study) notify(kind EventKind, t *study.Trial, report Report) {
 	if kind == TrialReported && s.given.Progress == nil {
 		return
 	}
@@ -210,9 +203,12 @@ func (s *Study) notify(kind EventKind, t *record, report Report) {
 	defer s.notifying.Unlock()
 
 	s.mu.Lock()
-	event := Event{Kind: kind, Trial: t.snapshot(false), Report: report, Spent: s.spentBy(s.now())}
-	if best := s.winner(); best != nil {
-		event.Best = new(best.Trial)
+	event := Event{Kind: kind, Trial: publish(t, s.dir, t.State != study.Running), Report: report, Spent: spent(&s.state, s.now())}
+	if best := s.state.Winner(); best != nil {
+		if s.best == nil || s.best.Number != best.Number {
+			s.best = new(publish(best, s.dir, true))
+		}
+		event.Best = new(*s.best)
 	}
 	s.mu.Unlock()
 

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/foretune/foretune/internal/planner"
+	"github.com/foretune/foretune/internal/study"
 	"github.com/foretune/foretune/sdk"
 	"github.com/foretune/foretune/searchspace"
 )
@@ -203,7 +204,7 @@ func TestBadCallsAreNamedAndChangeNothing(t *testing.T) {
 	before := story(s.Result())
 	report := func(trial, step int, outcome Outcome) error { _, err := s.Report(trial, step, outcome); return err }
 	junk := map[string]float64{}
-	for i := range maxMetrics + 1 {
+	for i := range study.MaxMetrics + 1 {
 		junk[fmt.Sprint(i)] = 1
 	}
 	fails(t, s.Tell(2, lossOf(1)), nil, "no trial 2")
@@ -221,7 +222,7 @@ func TestALongFailureKeepsBothEnds(t *testing.T) {
 	s := open(t, line, trials(1))
 	play(t, s, Outcome{Err: errors.New("exit 1" + strings.Repeat("é", 1<<20) + "out of memory")})
 	text := s.Result().Trials[0].Error
-	if len(text) > maxError+20 || !strings.HasPrefix(text, "exit 1") || !strings.HasSuffix(text, "out of memory") {
+	if len(text) > study.MaxError+20 || !strings.HasPrefix(text, "exit 1") || !strings.HasSuffix(text, "out of memory") {
 		t.Errorf("kept %d bytes: %.20q", len(text), text)
 	}
 }
@@ -237,8 +238,8 @@ func TestEndlessReportsTakeLittleRoom(t *testing.T) {
 	}
 	must(t, s.Tell(1, Outcome{}))
 	got := s.Result().Trials[0]
-	if n := len(got.Reports); n > 5*denseReports || got.Reports[denseReports-1].Step != denseReports || lastStep(got.Reports) != steps || got.Loss != 0 {
-		t.Errorf("kept %d reports, up to step %d, and loss %v", n, lastStep(got.Reports), got.Loss)
+	if n := len(got.Reports); n > 5*study.DenseReports || got.Reports[study.DenseReports-1].Step != study.DenseReports || got.Reports[n-1].Step != steps || got.Loss != 0 {
+		t.Errorf("kept %d reports, up to step %d, and loss %v", n, got.Reports[n-1].Step, got.Loss)
 	}
 }
 
@@ -309,7 +310,9 @@ func TestTiedWinnersAreNoFaultWhenStoppedTrialsDiffer(t *testing.T) {
 	s := open(t, line, config).follow(script{stop: func(p planner.Trial) bool { return p.Loss > 1 }})
 	for _, first := range []float64{1, 1, 1, 2} {
 		trial := ask(t, s)
-		_ = trial.Report(1, first)
+		if trial.Report(1, first) == nil {
+			must(t, trial.Report(2, 0))
+		}
 		must(t, s.Tell(trial.Number, lossOf(0)))
 	}
 	equal(t, "the states", states(s.Result()), "cccs")
@@ -317,7 +320,7 @@ func TestTiedWinnersAreNoFaultWhenStoppedTrialsDiffer(t *testing.T) {
 }
 
 func TestTrialsDependOnTheSeedAlone(t *testing.T) {
-	study := func(seed int64, dir string) *Result {
+	trained := func(seed int64, dir string) *Result {
 		return run(t, line, trainerFunc(func(ctx context.Context, trial *sdk.Trial) (float64, error) {
 			trial.Started(time.Now().Add(-rand.N(time.Hour))) // with a budget of trials, how long they take must not matter
 			listen := trial.Listener
@@ -330,7 +333,7 @@ func TestTrialsDependOnTheSeedAlone(t *testing.T) {
 			return curves(ctx, trial)
 		}), Config{Budget: Budget{Trials: 8}, Steps: 3, Seed: seed, Dir: dir})
 	}
-	a, b, other := study(0, ""), study(0, t.TempDir()), study(1, "")
+	a, b, other := trained(0, ""), trained(0, t.TempDir()), trained(1, "")
 	equal(t, "the second study", story(b), story(a))
 	if story(other) == story(a) || other.Trials[0].Seed == a.Trials[0].Seed || a.Trials[0].Seed == a.Trials[1].Seed || a.Trials[0].ID == b.Trials[0].ID {
 		t.Errorf("seeds or IDs are shared:\n%s\n%s", story(a), story(other))

@@ -1,8 +1,10 @@
 package tuner
 
 import (
+	"maps"
 	"time"
 
+	"github.com/foretune/foretune/internal/study"
 	"github.com/foretune/foretune/searchspace"
 )
 
@@ -18,7 +20,7 @@ const (
 )
 
 // A Trial is the record of one training run. Losses are as the trainer gave them, whatever the goal.
-// Its map and slice are shared with the study, and must not be changed.
+// Its map and slice may be shared, and must not be changed.
 type Trial struct {
 	Number int    // counts from 1, in order of starting
 	ID     string // unique across studies; empty if Added
@@ -26,6 +28,7 @@ type Trial struct {
 	Params searchspace.Params
 	Seed   int64
 	Slot   int
+	Steps  int    // how many a full run of it has, by [Config.Steps] or [Config.StepsFrom]; else 0
 	Dir    string // its own folder; empty if Added, or if the study keeps no folder
 
 	Loss    float64            // while it runs, its last report; NaN if it has none, or has failed
@@ -44,8 +47,30 @@ type Trial struct {
 	Eligible    bool // it could be the best: Complete, finite, not Outside, and within the bounds
 }
 
+// publish returns a copy of a trial that later events leave alone.
+func publish(t *study.Trial, dir string, withReports bool) Trial {
+	trial := Trial{
+		Number: t.Number, ID: t.ID, State: State(t.State), Params: t.Params, Seed: t.Seed, Slot: t.Slot, Steps: t.Steps,
+		Loss: t.Loss, Metrics: t.Metrics, Error: t.Error, Cost: t.Cost, Share: t.Share, Started: t.Started, Finished: t.Finished,
+		Added: t.Added, Interrupted: t.Interrupted, Outside: t.Outside, Eligible: t.Eligible,
+	}
+	if !t.Added {
+		trial.Dir = trialDir(dir, t.Number)
+	}
+	if trial.State == Running {
+		trial.Metrics = maps.Clone(t.Metrics)
+	}
+	if withReports && len(t.Reports) > 0 {
+		trial.Reports = make([]Report, len(t.Reports))
+		for i, r := range t.Reports {
+			trial.Reports[i] = Report(r)
+		}
+	}
+	return trial
+}
+
 // Metric returns an extra metric as a bound finds it: case, and whether words are joined by a space, _, -, / or ., don't matter.
-func (t *Trial) Metric(name string) (value float64, given bool) { return metricNamed(t.Metrics, name) }
+func (t *Trial) Metric(name string) (value float64, given bool) { return study.Metric(t.Metrics, name) }
 
 // A Report is a trial's loss after a step, counted from 1.
 type Report struct {

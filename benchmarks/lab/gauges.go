@@ -69,7 +69,7 @@ func forecast(rules game.Rules, t *task.Task, opts planner.Options, seed int) []
 	for _, later := range s.Finished[n:] {
 		more.Trials, more.Cost = more.Trials+1, more.Cost+later.Cost
 	}
-	f, err := must(planner.New(t, planner.Options{Tuning: opts.Tuning, Steps: s.steps})).Forecast(planner.History{Finished: s.Finished[:n]}, more)
+	f, err := must(planner.New(t, planner.Options{Tuning: opts.Tuning})).Forecast(planner.History{Finished: s.Finished[:n], Steps: s.Steps, Left: more}, more, math.Inf(-1))
 	if err != nil {
 		return nil
 	}

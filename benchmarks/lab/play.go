@@ -13,18 +13,17 @@ import (
 type study struct {
 	*planner.Planner
 	planner.History
-	steps   int
 	numbers []int // of the running trials
 }
 
 // play runs one study, and returns it with its regret after each unit of budget.
 func play(rules game.Rules, t *task.Task, opts planner.Options, seed int) (*study, []float64) {
 	terms := rules.Study(t, seed)
-	opts.Seed, opts.Slots, opts.Steps = int64(seed), terms.Parallel, terms.Steps
+	opts.Seed, opts.Slots = int64(seed), terms.Parallel
 	if opts.Fixed != nil {
 		opts.Fixed = t.Model
 	}
-	s := &study{Planner: must(planner.New(t, opts)), steps: terms.Steps}
+	s := &study{Planner: must(planner.New(t, opts)), History: planner.History{Steps: terms.Steps}}
 	if s.Left = trials(terms.Trials); terms.Cost > 0 {
 		s.Left.Trials, s.Left.Cost = math.Inf(1), terms.Cost
 	}
@@ -49,13 +48,13 @@ func (s *study) Report(number, step int, loss, cost float64) (bool, error) {
 	i := slices.Index(s.numbers, number)
 	t := &s.Running[i]
 	t.Curve, t.Cost = append(t.Curve, planner.Report{Step: step, Loss: loss}), cost
-	return step < s.steps && s.ShouldStop(s.History, i), nil
+	return step < s.Steps && s.ShouldStop(s.History, i), nil
 }
 
 func (s *study) Tell(number int, loss, cost float64) error {
 	i := slices.Index(s.numbers, number)
 	t := s.Running[i]
-	if t.State, t.Loss, t.Cost = planner.Complete, loss, cost; len(t.Curve) < s.steps {
+	if t.State, t.Loss, t.Cost = planner.Complete, loss, cost; len(t.Curve) < s.Steps {
 		t.State = planner.Stopped
 	}
 	s.Finished, s.Running, s.numbers = append(s.Finished, t), slices.Delete(s.Running, i, i+1), slices.Delete(s.numbers, i, i+1)

@@ -14,7 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/foretune/foretune/internal/optuna"
+	"github.com/foretune/foretune/cmd/foretune/internal/optuna"
 	"github.com/foretune/foretune/searchspace"
 	"github.com/foretune/foretune/tuner"
 )

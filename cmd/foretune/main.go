@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/foretune/foretune/internal/progress"
+	"github.com/foretune/foretune/cmd/foretune/internal/progress"
 )
 
 // Exit statuses, besides 0 and that of an [interruption].

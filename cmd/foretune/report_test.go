@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/foretune/foretune/internal/studyfile"
+	"github.com/foretune/foretune/cmd/foretune/internal/studyfile"
 	"github.com/foretune/foretune/sdk"
 	"github.com/foretune/foretune/tuner"
 )

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/foretune/foretune/internal/render"
-	"github.com/foretune/foretune/internal/studyfile"
+	"github.com/foretune/foretune/cmd/foretune/internal/render"
+	"github.com/foretune/foretune/cmd/foretune/internal/studyfile"
 	"github.com/foretune/foretune/report"
 	"github.com/foretune/foretune/tuner"
 )

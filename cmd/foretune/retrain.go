@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/foretune/foretune/internal/render"
+	"github.com/foretune/foretune/cmd/foretune/internal/render"
+	"github.com/foretune/foretune/cmd/foretune/internal/studyfile"
 	"github.com/foretune/foretune/internal/signpost"
-	"github.com/foretune/foretune/internal/studyfile"
 	"github.com/foretune/foretune/internal/text"
 	"github.com/foretune/foretune/sdk"
 	"github.com/foretune/foretune/tuner"
@@ -38,7 +38,7 @@ func trainingCommand(file *studyfile.File, result *tuner.Result) string {
 	}
 	_, folder := signpost.Follow(best.Dir)
 	args, env, err := program.Args(&sdk.Trial{
-		Params: best.Params, Number: best.Number, ID: best.ID, Seed: best.Seed, Steps: result.Config.Steps, Dir: folder,
+		Params: best.Params, Number: best.Number, ID: best.ID, Seed: best.Seed, Steps: best.Steps, Dir: folder,
 	})
 	if err != nil {
 		return ""

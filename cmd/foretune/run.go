@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/foretune/foretune/cmd/foretune/internal/progress"
+	"github.com/foretune/foretune/cmd/foretune/internal/render"
+	"github.com/foretune/foretune/cmd/foretune/internal/studyfile"
 	"github.com/foretune/foretune/internal/journal"
-	"github.com/foretune/foretune/internal/progress"
-	"github.com/foretune/foretune/internal/render"
-	"github.com/foretune/foretune/internal/studyfile"
 	"github.com/foretune/foretune/internal/text"
 	"github.com/foretune/foretune/sdk"
 	"github.com/foretune/foretune/tuner"

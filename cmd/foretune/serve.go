@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/foretune/foretune/internal/serve"
+	"github.com/foretune/foretune/cmd/foretune/internal/serve"
 )
 
 func serveCommand() *cobra.Command {

@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/foretune/foretune/cmd/foretune/internal/render"
+	"github.com/foretune/foretune/cmd/foretune/internal/studyfile"
 	"github.com/foretune/foretune/internal/journal"
-	"github.com/foretune/foretune/internal/render"
-	"github.com/foretune/foretune/internal/studyfile"
 	"github.com/foretune/foretune/internal/text"
 	"github.com/foretune/foretune/tuner"
 )
@@ -55,6 +55,9 @@ func studyDir(path string) (string, error) {
 		return path, nil
 	}
 	dir := studyfile.Dir(path)
+	if file, err := studyfile.Load(path); err == nil {
+		dir = file.Config.Dir
+	}
 	if _, err := os.Stat(path); err != nil && !isFolder(dir) {
 		return "", err
 	}
@@ -137,7 +140,7 @@ type opening struct {
 func (o *opening) addTo(cmd *cobra.Command) {
 	cmd.Flags().Var(count(&o.trials), "trials", "a budget of `N` trials in total, over all resumes")
 	cmd.Flags().BoolVar(&o.fresh, "fresh", false, "set the old study aside, and start a new one")
-	cmd.Flags().BoolVar(&o.anyway, "anyway", false, "resume although the metric, goal, trainer or version has changed")
+	cmd.Flags().BoolVar(&o.anyway, "anyway", false, "resume although the metric, the trainer, its script or the version has changed")
 	cmd.MarkFlagsMutuallyExclusive("fresh", "anyway")
 }
 

@@ -8,7 +8,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/foretune/foretune/internal/studyfile"
+	"github.com/foretune/foretune/cmd/foretune/internal/studyfile"
 	"github.com/foretune/foretune/internal/text"
 	"github.com/foretune/foretune/plugins"
 	"github.com/foretune/foretune/plugins/command"

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/foretune/foretune/internal/studyfile"
+	"github.com/foretune/foretune/cmd/foretune/internal/studyfile"
 	"github.com/foretune/foretune/plugins/temporal"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/foretune/foretune/internal/studyfile"
+	"github.com/foretune/foretune/cmd/foretune/internal/studyfile"
 )
 
 const workerStudy = `

@@ -3,13 +3,9 @@ package main
 import (
 	"os"
 	"os/exec"
-	"reflect"
 	"regexp"
 	"strings"
 	"testing"
-
-	"github.com/foretune/foretune/examples/digits"
-	"github.com/foretune/foretune/internal/studyfile"
 )
 
 // TestMain lets the test binary stand in for the program, and so for its plugin too.
@@ -38,19 +34,5 @@ func TestPluginAndInProcessAgree(t *testing.T) {
 	summary := regexp.MustCompile(`(?s)Best configuration.* lr .*\nuntuned +0\.\d+ +9\d\.\d%\ntuned +\d\.\d+ +\d+\.\d%\n$`)
 	if strings.Count(plugin, "/3  loss ") != 3 || !summary.MatchString(plugin) {
 		t.Errorf("the output lacks its progress or its summary:\n%s", plugin)
-	}
-}
-
-func TestTheStudyFileHasTheSameSpace(t *testing.T) {
-	file, err := studyfile.Load("study.yaml")
-	if err != nil {
-		t.Fatal(err)
-	}
-	space, err := digits.Space()
-	if err != nil {
-		t.Fatal(err)
-	}
-	if got, want := file.Space.Definitions(), space.Definitions(); !reflect.DeepEqual(got, want) || file.Config.Steps != digits.Epochs {
-		t.Errorf("it has %d steps and the parameters %v, not %v", file.Config.Steps, got, want)
 	}
 }

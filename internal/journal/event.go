@@ -1,7 +1,7 @@
 // Package journal keeps a study's events in an append-only file, one checksummed JSON object a line.
 // There is one writer, under a lock that the kernel releases, and any number of readers, which never block it.
 //
-// The format is a promise, described in docs/journal.md. The package knows its syntax; the tuner knows its meaning.
+// The format is a promise, described in docs/journal.md. The package knows its syntax; package study knows its meaning.
 package journal
 
 import (
@@ -45,6 +45,7 @@ type Event struct {
 	Seed   int64               `json:"seed,omitzero"`
 	Slot   int                 `json:"slot,omitzero"`
 	Params *searchspace.Params `json:"params,omitzero"`
+	Probe  bool                `json:"probe,omitzero"` // it starts beside a configuration that has worked
 
 	State   string           `json:"state,omitzero"`
 	Step    int              `json:"step,omitzero"`
@@ -54,6 +55,7 @@ type Event struct {
 	Stop    bool             `json:"stop,omitzero"` // the report was answered with a stop
 	Anew    bool             `json:"anew,omitzero"` // the trial's earlier reports are taken back
 	Share   float64          `json:"share,omitzero"`
+	Wasted  float64          `json:"wasted,omitzero"` // the cost of a run that failed
 	Metrics map[string]Float `json:"metrics,omitzero"`
 	Error   string           `json:"error,omitzero"`
 
@@ -62,6 +64,7 @@ type Event struct {
 	Prior    []Prior            `json:"prior,omitzero"`  // nil if unchanged, and empty if there are none any more
 	Forget   []int              `json:"forget,omitzero"` // trials that no longer count
 	Outside  []int              `json:"outside,omitzero"`
+	Held     []string           `json:"held,omitzero"`
 	Reason   string             `json:"reason,omitzero"`
 
 	// Reports, which are most of a journal, have neither of these.
@@ -71,23 +74,26 @@ type Event struct {
 
 // Settings are the part of a study's configuration that readers and resumes need. Times are in seconds.
 type Settings struct {
-	Trials   int              `json:"trials,omitzero"`
-	Cost     float64          `json:"cost,omitzero"`
-	Time     float64          `json:"time,omitzero"`
-	Seed     int64            `json:"seed"`
-	Metric   string           `json:"metric"`
-	Goal     string           `json:"goal"`
-	Summary  string           `json:"summary"`
-	Parallel int              `json:"parallel"`
-	Steps    int              `json:"steps,omitzero"`
-	Timeout  float64          `json:"timeout,omitzero"`
-	Strategy Strategy         `json:"strategy,omitzero"`
-	Model    *Model           `json:"model,omitzero"`
-	Bounds   map[string]Bound `json:"bounds,omitempty"`
-	Target   *float64         `json:"target,omitzero"`
-	MinGain  float64          `json:"min_gain,omitzero"`
-	Version  string           `json:"version,omitzero"`
-	Trainer  string           `json:"trainer,omitzero"`
+	Trials    int               `json:"trials,omitzero"`
+	Cost      float64           `json:"cost,omitzero"`
+	Time      float64           `json:"time,omitzero"`
+	Seed      int64             `json:"seed"`
+	Metric    string            `json:"metric"`
+	Goal      string            `json:"goal"`
+	Summary   string            `json:"summary"`
+	Parallel  int               `json:"parallel"`
+	Steps     int               `json:"steps,omitzero"`
+	StepsFrom string            `json:"steps_from,omitzero"`
+	Range     *Bound            `json:"range,omitzero"`
+	Timeout   float64           `json:"timeout,omitzero"`
+	Strategy  Strategy          `json:"strategy,omitzero"`
+	Model     *Model            `json:"model,omitzero"`
+	Bounds    map[string]Bound  `json:"bounds,omitempty"`
+	Target    *float64          `json:"target,omitzero"`
+	MinGain   float64           `json:"min_gain,omitzero"`
+	Version   string            `json:"version,omitzero"`
+	Trainer   string            `json:"trainer,omitzero"`
+	Inputs    map[string]string `json:"inputs,omitempty"`
 }
 
 // A Strategy is the planner's settings.
@@ -123,6 +129,23 @@ type Prior struct {
 
 // A Float is a number that JSON may lack: those are written "nan", "inf" and "-inf".
 type Float float64
+
+// Floats converts metrics to or from the journal's numbers. It returns nil for none.
+func Floats[B, A ~float64](from map[string]A) map[string]B {
+	if len(from) == 0 {
+		return nil
+	}
+	to := make(map[string]B, len(from))
+	for name, value := range from {
+		to[name] = B(value)
+	}
+	return to
+}
+
+// Duration is the inverse of [time.Duration.Seconds], for up to 285 years.
+func Duration(seconds float64) time.Duration {
+	return time.Duration(math.Round(min(seconds, 9e9) * float64(time.Second)))
+}
 
 // MarshalJSON writes the fewest digits that read back exactly.
 func (f Float) MarshalJSON() ([]byte, error) {

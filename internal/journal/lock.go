@@ -27,7 +27,7 @@ const (
 // A Lock is the sole right to write in a study's folder. The kernel releases it when the process ends.
 type Lock struct {
 	dir          string
-	writer, live *flock.Flock
+	writer, live *flock.Flock // nil where the file system has no locks
 }
 
 // Acquire creates a study's folder if need be, and locks it, or returns [ErrLocked].
@@ -38,6 +38,8 @@ func Acquire(dir string) (*Lock, error) {
 	options := []flock.Option{flock.SetFlag(os.O_CREATE | os.O_RDWR), flock.SetPermissions(0o666)}
 	l := &Lock{dir, flock.New(filepath.Join(dir, writerLock), options...), flock.New(filepath.Join(dir, liveLock), options...)}
 	switch locked, err := l.writer.TryLock(); {
+	case lacksLocks(err):
+		return &Lock{dir: dir}, own(dir)
 	case err != nil:
 		return nil, fmt.Errorf("locking %s: %w", dir, err)
 	case !locked:
@@ -51,6 +53,9 @@ func Acquire(dir string) (*Lock, error) {
 
 // Release gives the folder up.
 func (l *Lock) Release() error {
+	if l.writer == nil {
+		return os.Remove(filepath.Join(l.dir, ownerFile))
+	}
 	return errors.Join(l.live.Unlock(), l.writer.Unlock())
 }
 
@@ -59,5 +64,6 @@ func Live(dir string) bool {
 	live := flock.New(filepath.Join(dir, liveLock), flock.SetFlag(os.O_RDONLY))
 	defer live.Close()
 	free, err := live.TryRLock()
-	return err == nil && !free
+	_, owned := ownerOf(dir)
+	return err == nil && !free || owned
 }

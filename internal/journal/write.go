@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
@@ -11,6 +12,9 @@ import (
 
 // ErrWrite wraps every failure to append or to sync.
 var ErrWrite = errors.New("cannot write the journal")
+
+// ErrGone, within [ErrWrite], means that the journal is no longer where it was opened.
+var ErrGone = errors.New("the study's folder has been deleted or moved")
 
 // file is the part of [os.File] that a writer uses, so that tests can fail each step.
 type file interface {
@@ -25,6 +29,7 @@ type file interface {
 // A Writer appends to a journal. Its methods are safe for concurrent use, and Append never waits for Sync.
 type Writer struct {
 	file file
+	info fs.FileInfo // of the file when it was opened; nil for a test's stand-in
 
 	mu     sync.Mutex
 	size   int64
@@ -45,6 +50,7 @@ func (l *Lock) Open(apply func(*Event) error) (*Writer, error) {
 	if err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
+	w.info, _ = f.Stat()
 	// A new file, and a new folder, last only once their names do.
 	syncFolder(l.dir)
 	syncFolder(filepath.Dir(l.dir))
@@ -79,10 +85,22 @@ func syncFolder(dir string) {
 // If it fails, as on a full disk, the journal is as it was, and a later call may succeed.
 func (w *Writer) Append(event *Event) error {
 	line, err := encode(event)
+	if err == nil && event.Kind != Report && w.gone() {
+		err = fmt.Errorf("%w: %s", ErrGone, filepath.Dir(w.file.Name()))
+	}
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrWrite, err)
 	}
 	return w.write(line)
+}
+
+// gone reports whether the journal has lost its name. Writing would still succeed, but nothing could ever read it.
+func (w *Writer) gone() bool {
+	if w.info == nil {
+		return false
+	}
+	info, err := os.Stat(w.file.Name())
+	return errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(info, w.info)
 }
 
 func (w *Writer) write(data []byte) error {

@@ -10,7 +10,7 @@ import (
 
 const module = "github.com/foretune/foretune/"
 
-var numerical = []string{"internal/planner", "internal/rollout", "internal/curve", "internal/gp", "internal/vec", "internal/parallel"}
+var numerical = []string{"internal/planner", "internal/gp", "internal/vec", "internal/parallel"}
 
 // A rule says what may lie beneath some folders, at any depth of imports, besides the standard library.
 // A name stands for a package and all that are under it.
@@ -33,8 +33,8 @@ var rules = []rule{
 	{[]string{"report"}, []string{"tuner", "sdk", "searchspace", "internal"}, lightweight},
 	{[]string{"plugins/command"}, []string{"plugins/command", "sdk", "searchspace", "internal"}, slices.Concat(lightweight, formats)},
 	{[]string{"plugins"}, []string{"plugins/internal", "sdk", "searchspace", "internal"}, anyLibrary},
-	{[]string{"internal"}, []string{"report", "tuner", "sdk", "searchspace", "internal"}, anyLibrary},
-	{[]string{"cmd"}, []string{"plugins", "report", "tuner", "sdk", "searchspace", "internal"}, anyLibrary},
+	{[]string{"internal"}, []string{"sdk", "searchspace", "internal"}, lightweight},
+	{[]string{"cmd"}, []string{"cmd", "plugins", "report", "tuner", "sdk", "searchspace", "internal"}, anyLibrary},
 	{[]string{"examples"}, []string{"*"}, anyLibrary},
 }
 

@@ -132,8 +132,7 @@ func TestEarlyStopping(t *testing.T) {
 		"the best start slowest": {func(x []float64, done float64) float64 { return final(x) + (1-done)*(1-done)*(2.5-2*final(x)) }, 1.2},
 	} {
 		opts := Options{Strategy: "greedy", Effort: 0.3}
-		full := overSeeds(t, 24, continuous(5), opts, trials(10), curves(c.loss), bestLoss) - 0.2
-		opts.Steps = steps
+		full := overSeeds(t, 24, continuous(5), opts, trials(10), exactly(func(x []float64) float64 { return curves(c.loss)(x).Loss }), bestLoss) - 0.2
 		if got := overSeeds(t, 24, continuous(5), opts, trials(10), curves(c.loss), bestLoss) - 0.2; got > c.ratio*full {
 			t.Errorf("%s: regret is %.4f with early stopping, and %.4f without", name, got, full)
 		}
@@ -141,8 +140,7 @@ func TestEarlyStopping(t *testing.T) {
 }
 
 func TestStartUpIsNotMultiplied(t *testing.T) {
-	p := newPlanner(t, continuous(1), Options{Steps: 50})
-	var h History
+	h := History{Steps: 50}
 	for i, step := range []int{50, 50, 1, 2, 1, 8, 1, 1} {
 		trial := Trial{X: []float64{float64(i) / 8}, State: Stopped, Loss: 1, Cost: 10 + 0.2*float64(step), Curve: []Report{{Step: step, Loss: 1}}}
 		if step == 50 {
@@ -150,27 +148,41 @@ func TestStartUpIsNotMultiplied(t *testing.T) {
 		}
 		h.Finished = append(h.Finished, trial)
 	}
-	if got := p.inFull(h.Finished[2], costOf, p.overhead(h.Finished, costOf)); math.Abs(got-20) > 1 {
+	if got := h.inFull(h.Finished[2], costOf, h.overhead(costOf)); math.Abs(got-20) > 1 {
 		t.Errorf("a trial stopped after its first step would cost %.1f in full, want 20", got)
 	}
 }
 
 func TestNothingIsStoppedWithoutSteps(t *testing.T) {
+	p := newPlanner(t, continuous(1), Options{})
 	train := curves(func(x []float64, done float64) float64 { return x[0] - done })
-	if got := overSeeds(t, 1, continuous(1), Options{}, trials(10), train, share(func(t Trial) bool { return t.State == Stopped })); got > 0 {
-		t.Errorf("%.0f%% of trials were stopped", 100*got)
+	h := History{Left: trials(20)}
+	for _, x := range []float64{0.1, 0.2, 0.3, 0.4} {
+		trial := train([]float64{x})
+		trial.X = []float64{x}
+		h.Finished = append(h.Finished, trial)
+	}
+	for _, h.Steps = range []int{0, steps} {
+		stops, hopeless := false, train([]float64{1}).Curve
+		for step := 1; step < steps; step++ {
+			h.Running = []Trial{{X: []float64{1}, Curve: hopeless[:step]}}
+			stops = stops || p.ShouldStop(h, 0)
+		}
+		if stops != (h.Steps > 0) {
+			t.Errorf("with %d steps, that a hopeless trial stops is %v", h.Steps, stops)
+		}
 	}
 }
 
 func TestForecast(t *testing.T) {
 	p := newPlanner(t, continuous(4), Options{})
 	h, _ := study(p, trials(10), exactly(bowl(0.2, 0.7, 0.35, 0.9)))
-	if _, err := p.Forecast(History{Finished: h.Finished[:1]}, trials(5)); !errors.Is(err, ErrTooFewResults) {
+	if _, err := p.Forecast(History{Finished: h.Finished[:1]}, trials(5), -inf); !errors.Is(err, ErrTooFewResults) {
 		t.Errorf("a forecast from one result gave %v", err)
 	}
-	short, _ := p.Forecast(h, trials(1))
-	long, _ := p.Forecast(h, trials(20))
-	priced, _ := p.Forecast(h, cost(20))
+	short, _ := p.Forecast(h, trials(1), -inf)
+	long, _ := p.Forecast(h, trials(20), -inf)
+	priced, _ := p.Forecast(h, cost(20), -inf)
 	now := bestLoss(p, h)
 	if !(long.Low < long.Median && long.Median < long.High && long.High <= now && long.Gain > short.Gain && short.Gain > 0) {
 		t.Errorf("from %.3f, one more trial gives %+v, and twenty %+v", now, short, long)

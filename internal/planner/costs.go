@@ -62,9 +62,10 @@ func (d *decision) resource(left float64, used meter) (r resource, owed float64,
 	if !finite(left) {
 		return r, 0, false
 	}
-	overhead := d.overhead(d.Finished, used)
+	overhead := d.overhead(used)
+	cold := d.coldStart(used)
 	r.regression = d.regress(func(t Trial) float64 {
-		if t.State == Failed { // it ended early, by no known share
+		if t.State == Failed || used(t) >= cold { // a failure ended early, by no known share
 			return math.NaN()
 		}
 		return math.Log(d.inFull(t, used, overhead))
@@ -82,20 +83,41 @@ func (d *decision) resource(left float64, used meter) (r resource, owed float64,
 	return r, owed, true
 }
 
+// coldStart returns the least that a first trial used, if each did far more than all later ones, as
+// when it downloads data or compiles kernels. Otherwise it returns +Inf.
+func (d *decision) coldStart(used meter) float64 {
+	const factor = 4
+	first, later, n := math.Inf(1), 0.0, 0
+	for _, t := range d.Finished[:min(len(d.Finished), mostKnown)] {
+		if t.State == Failed || !(used(t) > 0) {
+			continue
+		}
+		if n++; n <= d.opts.Slots {
+			first = min(first, used(t))
+		} else {
+			later = max(later, used(t)/d.progress(t))
+		}
+	}
+	if n < d.opts.Slots+2 || first < factor*later || len(d.Finished) > mostKnown {
+		return math.Inf(1)
+	}
+	return first
+}
+
 // inFull is what t would use if it ran to the end, when overhead is the share of that before its first step.
-func (p *Planner) inFull(t Trial, used meter, overhead float64) float64 {
-	return used(t) / (overhead + (1-overhead)*p.progress(t))
+func (h *History) inFull(t Trial, used meter, overhead float64) float64 {
+	return used(t) / (overhead + (1-overhead)*h.progress(t))
 }
 
 // overhead estimates the share of a full trial that goes on starting up: the one that makes the latest
 // trials, stopped or not, look most alike in full.
-func (p *Planner) overhead(finished []Trial, used meter) (overhead float64) {
+func (h *History) overhead(used meter) (overhead float64) {
 	least := math.Inf(1)
 	for _, share := range []float64{0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9} {
 		var logs []float64
-		for _, t := range finished[max(0, len(finished)-mostKnown/2):] {
+		for _, t := range h.Finished[max(0, len(h.Finished)-mostKnown/2):] {
 			if t.State != Failed && used(t) > 0 {
-				logs = append(logs, math.Log(p.inFull(t, used, share)))
+				logs = append(logs, math.Log(h.inFull(t, used, share)))
 			}
 		}
 		if variance := stat.Variance(logs, nil); variance < least-1e-9 {
@@ -121,11 +143,11 @@ func total(trials []Trial, used meter) (sum float64) {
 }
 
 // progress is the share of a full trial that t ran.
-func (p *Planner) progress(t Trial) float64 {
-	if t.State == Complete || len(t.Curve) == 0 || p.opts.Steps == 0 {
+func (h *History) progress(t Trial) float64 {
+	if t.State == Complete || len(t.Curve) == 0 || h.Steps == 0 {
 		return 1
 	}
-	return min(float64(t.Curve[len(t.Curve)-1].Step)/float64(p.opts.Steps), 1)
+	return min(float64(t.Curve[len(t.Curve)-1].Step)/float64(h.Steps), 1)
 }
 
 // appraise sets each candidate's share, and its probability of finishing.

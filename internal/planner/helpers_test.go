@@ -77,7 +77,7 @@ func study(p *Planner, budget Budget, train trainer) (History, error) {
 			return h, err
 		}
 		t, share := train(x), 1.0
-		t.X = x
+		t.X, h.Steps = x, len(t.Curve)
 		for step := 1; step < len(t.Curve); step++ {
 			done := float64(step) / float64(len(t.Curve))
 			h.Running = []Trial{{X: x, Curve: t.Curve[:step], Cost: t.Cost * done, Loss: t.Curve[step-1].Loss}}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/foretune/foretune/internal/gp"
 	"github.com/foretune/foretune/internal/parallel"
-	"github.com/foretune/foretune/internal/rollout"
+	"github.com/foretune/foretune/internal/planner/rollout"
 	"github.com/foretune/foretune/internal/vec"
 )
 

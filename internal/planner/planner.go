@@ -2,6 +2,7 @@ package planner
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -68,7 +69,20 @@ func New(domain Domain, opts Options) (*Planner, error) {
 }
 
 // Next returns the snapped point to try next, or [ErrExhausted] or [ErrUnaffordable].
-func (p *Planner) Next(h History) ([]float64, error) { return p.strategy(p.decision(h)) }
+func (p *Planner) Next(h History) ([]float64, error) {
+	if h.Probe && len(p.axes) > 0 {
+		if x := p.decision(h).probe(); x != nil {
+			return x, nil
+		}
+	}
+	x, err := p.strategy(p.decision(h))
+	if errors.Is(err, ErrUnaffordable) {
+		if x := p.decision(h).gamble(); x != nil {
+			return x, nil
+		}
+	}
+	return x, err
+}
 
 // A decision is the working state of one call of the planner.
 type decision struct {
@@ -81,7 +95,7 @@ type decision struct {
 func (p *Planner) decision(h History) *decision {
 	p.tried.catchUp(h.Finished)
 	d := &decision{Planner: p, History: h, seen: map[uint64]bool{}}
-	d.rng = rand.New(rand.NewPCG(mix(uint64(p.opts.Seed)), mix(uint64(len(h.Finished)+len(h.Running)))))
+	d.rng = rand.New(rand.NewPCG(mix(uint64(p.opts.Seed)), mix(uint64(len(h.Finished)+len(h.Running)+len(h.Avoid)))))
 	for _, t := range h.Running {
 		d.seen[hash(t.X)] = true
 	}

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"iter"
 
-	"github.com/foretune/foretune/internal/curve"
 	"github.com/foretune/foretune/internal/gp"
+	"github.com/foretune/foretune/internal/planner/curve"
 )
 
 // An Axis is one coordinate of the unit cube.
@@ -63,6 +63,12 @@ type History struct {
 	Running  []Trial
 	// Left is what remains after Finished. The planner itself sets aside what Running will need.
 	Left Budget
+	// Steps is the length of a full trial; 0 if no trial is to be stopped.
+	Steps int
+	// Probe asks for a point right beside one that has worked, whose failure would show a broken set-up.
+	Probe bool
+	// Avoid holds the points of failures that were refunded. Starts keep away from them.
+	Avoid [][]float64
 }
 
 // A Bound limits an extra metric. An open side is infinite.
@@ -81,7 +87,6 @@ type Options struct {
 	Fixed    *FixedModel
 	Seed     int64
 	Slots    int // trials in flight at once
-	Steps    int // of a full trial; 0 if no trial is to be stopped
 	Bounds   []Bound
 	Tuning   *Tuning // for the benchmarks that fit it
 }

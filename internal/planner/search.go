@@ -54,7 +54,7 @@ func (m *model) glancing() bool {
 		share, trials   = 0.12, 3 // keep this share of the budget for refining, and at least so many full trials
 	)
 	latest := m.Finished[max(0, len(m.Finished)-recent):]
-	if !slices.ContainsFunc(latest, func(t Trial) bool { return t.State == Stopped }) || total(latest, m.progress) > shallow*float64(len(latest)) {
+	if !slices.ContainsFunc(latest, stopped) || total(latest, m.progress) > shallow*float64(len(latest)) {
 		return false
 	}
 	return m.costs.unspent > share && m.costs.full > trials

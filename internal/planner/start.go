@@ -23,6 +23,9 @@ const spreadAmong = 12
 // start returns the centre, and after that points that keep away from earlier ones and from the edges.
 func (m *model) start() ([]float64, error) {
 	earlier := slices.Concat(m.Finished[max(0, len(m.Finished)-mostKnown):], m.Running)
+	for _, x := range m.Avoid[max(0, len(m.Avoid)-mostKnown):] {
+		earlier = append(earlier, Trial{X: x})
+	}
 	if len(earlier) == 0 {
 		centre := make([]float64, len(m.axes))
 		for i, axis := range m.axes {
@@ -35,12 +38,23 @@ func (m *model) start() ([]float64, error) {
 		}
 	}
 	inset := m.tuning.Inset
-	if len(m.observations) == 0 && len(m.Finished) >= 2 {
+	if len(m.observations) == 0 && len(m.Finished)+len(m.Avoid) >= 2 {
 		inset = 0 // nothing has worked near the middle
+		if x := m.nextCorner(); x != nil {
+			return x, nil
+		}
 	}
 	xs, err := m.draw(spreadAmong, inset)
 	if err != nil {
 		return nil, err
+	}
+	// Where most trials fail, search outward from those that worked.
+	if failures := len(m.Finished) - len(m.observations); len(m.observations) > 0 && failures > len(m.observations) && !slices.ContainsFunc(m.Finished, stopped) {
+		if near := m.around(m.pointsOf(m.observations), spreadAmong, 0.1, 0.3); len(near) > 0 {
+			candidates := m.appraise(near)
+			slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.chance, a.chance) })
+			xs = pointsAt(candidates[:(len(candidates)+1)/2])
+		}
 	}
 	var farthest []float64
 	least := math.Inf(1)
@@ -58,6 +72,22 @@ func (m *model) start() ([]float64, error) {
 	}
 	return farthest, nil
 }
+
+// nextCorner returns the first corner that has not been tried, or nil. After a halt, new places
+// come first, and then corners that lie a little further in, in case it was the set-up that failed there.
+func (m *model) nextCorner() []float64 {
+	if len(m.Avoid) > 0 && len(m.Finished) < 4 {
+		return nil
+	}
+	for k := range 6 {
+		if x := m.corner(k, cornerInset+min(float64(len(m.Avoid))/1000, cornerInset*3)); x != nil && m.appraise([][]float64{x})[0].affordable() {
+			return x
+		}
+	}
+	return nil
+}
+
+func stopped(t Trial) bool { return t.State == Stopped }
 
 // cheapest returns the point that is likeliest to finish within the budget.
 func (m *model) cheapest() ([]float64, error) {

@@ -4,7 +4,7 @@ import (
 	"math"
 	"sync"
 
-	"github.com/foretune/foretune/internal/curve"
+	"github.com/foretune/foretune/internal/planner/curve"
 )
 
 // A curveCache keeps what is known of learning curves until another trial finishes. It has room for
@@ -39,14 +39,14 @@ func (p *Planner) ShouldStop(h History, i int) bool {
 	t, slots := h.Running[i], float64(len(h.Running))
 	left := [...]float64{inTrials: h.Left.Trials, inCost: h.Left.Cost, inSeconds: (h.Left.Seconds + t.Seconds) * slots}
 	for u, amount := range left {
-		if used := p.meter(unit(u)); amount-used(t) < slots*p.inFull(t, used, e.overhead) {
+		if used := h.meter(unit(u)); amount-used(t) < slots*h.inFull(t, used, e.overhead) {
 			return false
 		}
 	}
 	if e.stopper == nil {
 		e.stopper = e.model.Stopper(e.best, left[e.unit], e.overhead)
 	}
-	return e.stopper.Stops(t.Curve, p.inFull(t, p.meter(e.unit), e.overhead))
+	return e.stopper.Stops(t.Curve, h.inFull(t, h.meter(e.unit), e.overhead))
 }
 
 // A unit is what a step is paid for in.
@@ -68,7 +68,7 @@ func unitOf(left Budget) unit {
 	return inTrials
 }
 
-func (p *Planner) meter(u unit) meter { return [...]meter{p.progress, costOf, secondsOf}[u] }
+func (h *History) meter(u unit) meter { return [...]meter{h.progress, costOf, secondsOf}[u] }
 
 // curveModel returns nil until enough is known.
 func (p *Planner) curveModel(h History) *curve.Model {
@@ -79,20 +79,20 @@ func (p *Planner) curveModel(h History) *curve.Model {
 
 func (p *Planner) curveEntry(h History) *curveEntry {
 	e, u := &p.curves.entries[len(h.Finished)%2], unitOf(h.Left)
-	if p.opts.Steps == 0 || e.finished == len(h.Finished) && e.unit == u {
+	if h.Steps == 0 || e.finished == len(h.Finished) && e.unit == u {
 		return e
 	}
 	var runs []curve.Run
-	best, overhead := math.Inf(1), p.overhead(h.Finished, p.meter(u))
+	best, overhead := math.Inf(1), h.overhead(h.meter(u))
 	for i, t := range h.Finished {
 		isBest := t.State == Complete && t.Loss < best && finite(t.Loss) && !t.Foreign && p.withinBounds(t)
 		if isBest {
 			best = t.Loss
 		}
 		if isBest || i >= len(h.Finished)-mostCurves && t.State != Failed && !t.Foreign {
-			runs = append(runs, curve.Run{Reports: t.Curve, Complete: t.State == Complete, Loss: t.Loss, Cost: p.inFull(t, p.meter(u), overhead)})
+			runs = append(runs, curve.Run{Reports: t.Curve, Complete: t.State == Complete, Loss: t.Loss, Cost: h.inFull(t, h.meter(u), overhead)})
 		}
 	}
-	*e = curveEntry{finished: len(h.Finished), unit: u, model: curve.Fit(runs, p.opts.Steps, &p.tuning.Rule), best: best, overhead: overhead}
+	*e = curveEntry{finished: len(h.Finished), unit: u, model: curve.Fit(runs, h.Steps, &p.tuning.Rule), best: best, overhead: overhead}
 	return e
 }

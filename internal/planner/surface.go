@@ -27,7 +27,7 @@ type Surface struct {
 
 // Surface fits the model of the loss, or returns [ErrTooFewResults].
 func (p *Planner) Surface(h History) (*Surface, error) {
-	m := &model{decision: p.decision(History{Finished: h.Finished})}
+	m := &model{decision: p.decision(History{Finished: h.Finished, Steps: h.Steps})}
 	m.observations = m.decision.observations()
 	if len(m.observations) < leastResults || len(p.axes) == 0 {
 		return nil, ErrTooFewResults

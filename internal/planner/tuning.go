@@ -1,8 +1,8 @@
 package planner
 
 import (
-	"github.com/foretune/foretune/internal/curve"
 	"github.com/foretune/foretune/internal/gp"
+	"github.com/foretune/foretune/internal/planner/curve"
 )
 
 // Tuning holds the constants that were chosen by measurement. `lab fit` in the benchmarks refits them,

@@ -12,7 +12,7 @@ import (
 )
 
 // Environ returns the environment of a slot: ours, with Python's buffering off so that output
-// is not late, then env, then the slot's entry of gpus, if there are any, as CUDA_VISIBLE_DEVICES.
+// is not late, then env, then the slot's entry of gpus, if there are any, within the devices that those give.
 func Environ(env map[string]string, gpus []string, slot int) ([]string, error) {
 	environ := append(os.Environ(), "PYTHONUNBUFFERED=1")
 	for _, name := range slices.Sorted(maps.Keys(env)) {
@@ -21,10 +21,8 @@ func Environ(env map[string]string, gpus []string, slot int) ([]string, error) {
 	if len(gpus) == 0 {
 		return environ, nil
 	}
-	if slot < 0 || slot >= len(gpus) {
-		return nil, fmt.Errorf("slot %d has no entry in gpus %q: run fewer trials in parallel, or repeat an entry to share that GPU", slot, gpus)
-	}
-	return append(environ, "CUDA_VISIBLE_DEVICES="+gpus[slot]), nil
+	variables, err := gpuVariables(environ, gpus, slot)
+	return append(environ, variables...), err
 }
 
 // LookPath returns the absolute path of a program as a shell in dir, with the given environment, would find it.
@@ -45,7 +43,8 @@ func LookPath(name, dir string, environ []string) (string, error) {
 	if filepath.Base(name) != name {
 		return look(name)
 	}
-	for _, folder := range filepath.SplitList(searchPath(environ)) {
+	search, _ := lookup(environ, "PATH")
+	for _, folder := range filepath.SplitList(search) {
 		if path, err := look(filepath.Join(folder, name)); err == nil {
 			return path, nil
 		}
@@ -56,12 +55,12 @@ func LookPath(name, dir string, environ []string) (string, error) {
 	return "", fmt.Errorf("%q: %w: install it, or give its path", name, exec.ErrNotFound)
 }
 
-func searchPath(environ []string) string {
+func lookup(environ []string, variable string) (_ string, set bool) {
 	for _, entry := range slices.Backward(environ) {
 		name, value, _ := strings.Cut(entry, "=")
-		if name == "PATH" || runtime.GOOS == "windows" && strings.EqualFold(name, "PATH") {
-			return value
+		if name == variable || runtime.GOOS == "windows" && strings.EqualFold(name, variable) {
+			return value, true
 		}
 	}
-	return ""
+	return "", false
 }

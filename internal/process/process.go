@@ -59,6 +59,9 @@ type Process struct {
 	err   error
 }
 
+// ErrGuard means that this process could not start its own helper, as when the machine is out of processes or memory.
+var ErrGuard = errors.New("its guard process failed")
+
 // An ExitError says that a program ended with a status other than 0.
 type ExitError struct {
 	Code   int    // the exit status, or -1 after a signal
@@ -111,6 +114,10 @@ func (p *Process) Wait() error {
 	<-p.done
 	return p.err
 }
+
+// Took returns how long the tree ran, by a clock that goes on while this process is suspended, or 0 if that is not known.
+// Call it after [Process.Done].
+func (p *Process) Took() time.Duration { return p.tree.took }
 
 // Stop sends every process of the tree the polite signal (SIGTERM; Ctrl-Break on Windows),
 // and kills those that remain after the grace period. It does not wait.

@@ -162,7 +162,7 @@ func TestLookPathUsesTheProgramsFolderAndPath(t *testing.T) {
 }
 
 func TestEnviron(t *testing.T) {
-	t.Setenv("CUDA_VISIBLE_DEVICES", "host")
+	t.Setenv("CUDA_VISIBLE_DEVICES", "5,6,7")
 	t.Setenv("KEPT", "host")
 	t.Setenv("CHANGED", "host")
 	gpus := []string{"0", "1,2"}
@@ -171,7 +171,7 @@ func TestEnviron(t *testing.T) {
 	var output strings.Builder
 	p, err := Start(Config{Command: actor("-", "env=CUDA_VISIBLE_DEVICES env=KEPT env=CHANGED env=PYTHONUNBUFFERED"), Env: environ, Stdout: &output})
 	must(err)
-	if err := p.Wait(); err != nil || output.String() != "1,2\nhost\nstudy\n1\n" {
+	if err := p.Wait(); err != nil || output.String() != "6,7\nhost\nstudy\n1\n" {
 		t.Errorf("got %q, %v", &output, err)
 	}
 	if _, err := Environ(nil, gpus, 2); err == nil || !strings.Contains(err.Error(), "slot 2 has no entry") {

@@ -19,6 +19,7 @@ import (
 // A tree is the host's end of a guard.
 type tree struct {
 	pid      int
+	took     time.Duration
 	guard    *exec.Cmd
 	lifeline *os.File
 	orders   *gob.Encoder
@@ -40,7 +41,7 @@ func startTree(path string, config Config) (*tree, error) {
 	}
 	t, err := startGuard(config)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w: %w", ErrGuard, err)
 	}
 	var launched guard.Launch
 	err = t.orders.Encode(job)
@@ -48,7 +49,7 @@ func startTree(path string, config Config) (*tree, error) {
 		err = t.answers.Decode(&launched)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("its guard process failed: %w", errors.Join(err, t.release()))
+		return nil, fmt.Errorf("%w: %w", ErrGuard, errors.Join(err, t.release()))
 	}
 	if launched.Error != "" {
 		_ = t.release()
@@ -107,8 +108,11 @@ func occupied(dir string) bool {
 }
 
 func (t *tree) wait() error {
-	status := guard.Killed
-	if t.answers.Decode(&status) != nil {
+	var end guard.End
+	err := t.answers.Decode(&end)
+	status := syscall.WaitStatus(end.Status)
+	if t.took = end.Took; err != nil {
+		status = guard.Killed
 		_ = syscall.Kill(-t.pid, syscall.SIGKILL) // the guard was killed, so do what can be done without it
 	}
 	_ = t.release()

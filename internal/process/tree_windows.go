@@ -14,6 +14,7 @@ import (
 
 // A tree is a job object. Only this process holds it, and Windows kills a job's processes when it is closed.
 type tree struct {
+	took    time.Duration // is not measured
 	pid     int
 	program *exec.Cmd
 	job     windows.Handle

@@ -46,7 +46,10 @@ func (t *Trainer) Check(_ context.Context, space *searchspace.Space) error {
 		// Where a parameter names the program, only its listed values can be looked for.
 		if !found[args[0]] && absent == nil && (!t.program()[0].namesParameter() || isListed(space, t.program()[0])) {
 			found[args[0]] = true
-			environ, _ := process.Environ(env, nil, 0)
+			environ, err := process.Environ(env, t.config.GPUs, 0)
+			if err != nil {
+				return err
+			}
 			_, absent = process.LookPath(args[0], t.config.Dir, environ)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/foretune/foretune/internal/process"
 )
 
-// One node that takes one job at a time, on loopback, with a key of its own.
+// One node that takes one job at a time, with two processors for its steps, on loopback, with a key of its own.
 const slurmConf = `ClusterName=test
 SlurmctldHost=%[1]s(127.0.0.1)
 SlurmctldPort=%[2]d
@@ -32,11 +32,12 @@ SlurmdPidFile=%[5]s/slurmd.pid
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
-SelectType=select/linear
+SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU
 SchedulerParameters=sched_interval=1
 SlurmdParameters=config_overrides
-NodeName=node NodeHostname=%[1]s NodeAddr=127.0.0.1 CPUs=1
-PartitionName=main Nodes=node Default=YES State=UP
+NodeName=node NodeHostname=%[1]s NodeAddr=127.0.0.1 CPUs=2
+PartitionName=main Nodes=node OverSubscribe=EXCLUSIVE Default=YES State=UP
 `
 
 // startSlurm starts a real Slurm for the length of a test, and points Slurm's commands at it.

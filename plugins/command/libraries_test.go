@@ -5,17 +5,10 @@ package command_test
 import (
 	"encoding/json"
 	"math"
-	"os/exec"
-	"path/filepath"
-	"strconv"
-	"strings"
 	"testing"
 
-	"github.com/foretune/foretune/internal/studyfile"
-	"github.com/foretune/foretune/plugins"
 	"github.com/foretune/foretune/plugins/command"
 	"github.com/foretune/foretune/sdk"
-	"github.com/foretune/foretune/tuner"
 )
 
 // TestRealLibraries compares what is read from a library's output with what the library recorded.
@@ -51,53 +44,4 @@ func TestPythonDoesNotHoldReportsBack(t *testing.T) {
 	r.start(t.Context(), newTrainer(t, command.Config{Command: []string{"python3", "-c", "import time; print('loss=1'); time.sleep(600)"}}))
 	r.await(t, sdk.EventReport)
 	wantError(t, r.wait().err, sdk.ErrStopped.Error())
-}
-
-func loadExample(t *testing.T, name string) *studyfile.File {
-	t.Helper()
-	file, err := studyfile.Load(filepath.Join("..", "..", "examples", name, "study.yaml"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	file.Config.Dir = t.TempDir()
-	return file
-}
-
-func TestTheLightGBMExample(t *testing.T) {
-	file := loadExample(t, "lightgbm")
-	file.Config.Budget.Trials = 2
-	trainer := newTrainer(t, command.Config{Command: file.Trainer.Command, Dir: file.Folder, Metric: file.Config.Metric.Name})
-	result, err := tuner.Run(t.Context(), file.Space, trainer, file.Config)
-	if err != nil {
-		t.Fatal(err)
-	}
-	best := result.Best
-	log := strings.Fields((&run{Trial: &sdk.Trial{Dir: best.Dir}}).file(t, "output.log"))
-	if last, _ := strconv.ParseFloat(log[len(log)-1], 64); best.Loss != last || len(best.Reports) != file.Config.Steps {
-		t.Errorf("the best trial has %d reports and the loss %v; its log ends with %v", len(best.Reports), best.Loss, last)
-	}
-}
-
-func TestTheSVMExample(t *testing.T) {
-	file := loadExample(t, "svm")
-	trainer, err := plugins.Launch(t.Context(), plugins.Config{Command: file.Trainer.Plugin, Dir: file.Folder})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer trainer.Close()
-	result, err := tuner.Run(t.Context(), file.Space, trainer, file.Config)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, trial := range result.Trials {
-		args := []string{"-q", "-v", "5"}
-		for name, value := range trial.Params.All() {
-			text, _ := json.Marshal(value)
-			args = append(args, map[string]string{"kernel": "-t", "c": "-c", "gamma": "-g", "offset": "-r"}[name], string(text))
-		}
-		direct, err := exec.Command("svm-train", append(args, filepath.Join(file.Folder, "spirals.txt"))...).Output()
-		if want := "= " + strconv.FormatFloat(trial.Loss, 'g', -1, 64) + "%\n"; err != nil || !strings.HasSuffix(string(direct), want) {
-			t.Errorf("trial %d gave %v %s; svm-train %v prints %q, %v", trial.Number, trial.Loss, trial.Error, args, direct, err)
-		}
-	}
 }

@@ -33,12 +33,18 @@ var programs = map[string]func(args []string){
 			fmt.Println(line)
 		}
 	},
-	// Its arguments are pairs: a path, or "-" for standard output, and the text to append; or "wait", and a file to wait for.
+	// Its arguments are pairs: a path, or "-" for standard output, and the text to append; "wait" and a file;
+	// "sleep" and a time; or "ignore" and anything, which ignores the polite signal from then on.
 	"write": func(args []string) {
 		for pair := range slices.Chunk(args, 2) {
 			switch path := os.ExpandEnv(pair[0]); path {
 			case "-":
 				fmt.Print(pair[1])
+			case "ignore":
+				signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, os.Interrupt)
+			case "sleep":
+				pause, _ := time.ParseDuration(pair[1])
+				time.Sleep(pause)
 			case "wait":
 				for _, err := os.Stat(pair[1]); err != nil; _, err = os.Stat(pair[1]) {
 					time.Sleep(5 * time.Millisecond)

@@ -42,10 +42,12 @@ type reading struct {
 	sent                int // how many of its points the trial has had
 	metrics             map[string]float64
 	cost                float64
-	stopped             bool
+	stoppedAt           int  // the step that was answered with a stop
+	ended               bool // the rest of the output is ignored
+	death               death
 }
 
-func (t *Trainer) newReading(trial *sdk.Trial, earlier memo, resumed bool, line func(string)) (*reading, error) {
+func (t *Trainer) newReading(trial *sdk.Trial, earlier memo, resumed bool, ownLine func(string) bool) (*reading, error) {
 	r := &reading{Trainer: t, trial: trial, memo: earlier, metrics: map[string]float64{}, cost: -1}
 	options := series.Options{
 		Loss: t.config.Metric, Extra: t.config.Extra, Cost: t.config.Cost, Summary: trial.Summary, Maximize: trial.Maximize,
@@ -72,9 +74,11 @@ func (t *Trainer) newReading(trial *sdk.Trial, earlier memo, resumed bool, line 
 	r.printed = &source{Table: series.New(options)}
 	for i := range r.streams {
 		r.streams[i] = metricline.NewReader(i, t.pattern, resumed, func(record *series.Record) {
-			line(record.Line)
-			if !r.stopped {
-				r.printed.Add(record)
+			if (ownLine == nil || ownLine(record.Line)) && !r.ended && r.death.watch(record) {
+				values := r.printed.Values()
+				if r.printed.Add(record); r.printed.Values() != values && !record.Draft {
+					r.death.value(i)
+				}
 				if len(record.Fields) > 0 || record.Epoch.Found || record.Step.Found || record.Fold != "" {
 					r.relay()
 				}
@@ -129,8 +133,11 @@ func (r *reading) follow(done <-chan struct{}) {
 
 func (r *reading) poll(last bool) {
 	for _, s := range []*source{r.own, r.named} {
-		if s != nil && s.files != nil && !r.stopped {
-			s.err = s.files.Poll(s.Add, last)
+		if s != nil && s.files != nil && !r.ended {
+			values := s.Values()
+			if s.err = s.files.Poll(s.Add, last); s.Values() != values && !last {
+				r.death.value(-1)
+			}
 		}
 	}
 }
@@ -150,7 +157,7 @@ func (r *reading) sources() []*source {
 
 // relay tells the trial what is new while the program runs. Once a trial has been read from a file, printed values wait for the end.
 func (r *reading) relay() {
-	if s := r.sources()[0]; r.stop != nil && !r.stopped && (s != r.printed || !r.memo.Exact) {
+	if s := r.sources()[0]; r.stop != nil && !r.ended && (s != r.printed || !r.memo.Exact) {
 		r.show(s.Curve())
 	}
 }
@@ -171,11 +178,65 @@ func (r *reading) show(c *series.Curve) {
 		if r.trial.Summary == "best" && r.sent > 0 && r.sent == len(c.Points)-1 {
 			r.setMetrics(c.Points[r.sent-1])
 		}
-		if err := r.trial.Report(c.Points[r.sent].Step, c.Points[r.sent].Value); err != nil && r.stop != nil {
-			r.stopped = true
+		if err := r.trial.Report(c.Points[r.sent].Step, c.Points[r.sent].Value); err != nil && r.stop != nil && r.stoppedAt == 0 {
+			r.stoppedAt = c.Points[r.sent].Step
 			r.stop(err)
 		}
 	}
+}
+
+// step returns the last step that the trial has been told of.
+func (r *reading) step() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.shown == nil || r.sent == 0 {
+		return 0
+	}
+	return r.shown.Points[r.sent-1].Step
+}
+
+func (r *reading) reachedEnd() bool { return r.trial.Steps > 0 && r.step() >= r.trial.Steps }
+
+func (r *reading) reachedEndOf(c *series.Curve) bool {
+	return r.trial.Steps > 0 && c != nil && len(c.Points) > 0 && c.Points[len(c.Points)-1].Step >= r.trial.Steps
+}
+
+// awaitEnd reports whether the program ends by itself, once the trial has been told to end for some cause.
+//
+// A stop can come too late. Output that a program holds back arrives in a burst, and often at its exit; a program that
+// has gone past the step in such a burst gets a second to exit, unless it shows that it is still training.
+func (r *reading) awaitEnd(done <-chan struct{}, cause error) bool {
+	const moment, patience = 20 * time.Millisecond, time.Second
+	exits := func(within time.Duration) bool {
+		select {
+		case <-done:
+			return true
+		case <-time.After(within):
+			return false
+		}
+	}
+	if exits(moment) {
+		return true
+	}
+	if !errors.Is(cause, sdk.ErrStopped) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.ended = true // what a program prints as it is ended is not the end of a step
+		return false
+	}
+	seen := r.step()
+	if r.reachedEnd() {
+		return exits(r.config.Grace)
+	}
+	r.mu.Lock()
+	burst := r.stoppedAt > 0 && seen > r.stoppedAt
+	r.mu.Unlock()
+	for waited := moment; burst && waited < patience && r.step() == seen; waited += moment {
+		if exits(moment) {
+			return true
+		}
+	}
+	return false
 }
 
 func (r *reading) setCost() {

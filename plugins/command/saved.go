@@ -32,7 +32,7 @@ func (t *Trainer) reread(trial *sdk.Trial, run *savedRun) (float64, error) {
 	if t.shares() && trial.Summary != "" && trial.Summary != "last" {
 		return 0, errNotSaved
 	}
-	r, err := t.newReading(trial, memo{Settings: t.settings(trial), Unread: run}, false, func(string) {})
+	r, err := t.newReading(trial, memo{Settings: t.settings(trial), Unread: run}, false, nil)
 	if err != nil {
 		return 0, err
 	}
@@ -99,7 +99,7 @@ func (t *Trainer) Describe(path string, trial *sdk.Trial) (string, error) {
 		return "", err
 	}
 	quiet := &sdk.Trial{Params: trial.Params, Steps: trial.Steps, Summary: trial.Summary, Maximize: trial.Maximize}
-	r, err := reader.newReading(quiet, memo{}, false, func(string) {})
+	r, err := reader.newReading(quiet, memo{}, false, nil)
 	if err != nil {
 		return "", err
 	}

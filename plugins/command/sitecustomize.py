@@ -1,4 +1,4 @@
-"""Copy what a script logs to Weights & Biases or MLflow into a file that foretune follows.
+"""Copy what a script logs to Weights & Biases or MLflow into a file that foretune follows, and mend srun's terminal.
 
 Python runs this file as it starts, because foretune puts its folder on PYTHONPATH.
 The script's own logging goes on as before.
@@ -167,6 +167,17 @@ class _Watcher:
         return spec
 
 
+def _size_the_terminal() -> None:
+    """Give a size to the terminal that srun makes, which is 0 by 0. On that, tqdm draws nothing."""
+    for descriptor in 1, 2:
+        if sys.platform != "win32" and os.isatty(descriptor) and not os.get_terminal_size(descriptor).lines:
+            import fcntl
+            import struct
+            import termios
+
+            fcntl.ioctl(descriptor, termios.TIOCSWINSZ, struct.pack("HHHH", 50, 200, 0, 0))
+
+
 def _run_the_users_own() -> None:
     """Run the sitecustomize that this one hides, if there is one."""
     others = [path for path in sys.path if os.path.abspath(path) != HERE]
@@ -180,4 +191,5 @@ if LIBRARY == "wandb":
     sys.meta_path.insert(0, _Watcher("wandb", _watch_wandb))
 elif LIBRARY == "mlflow":
     sys.meta_path.insert(0, _Watcher("mlflow.tracking.client", _watch_mlflow))
+_size_the_terminal()
 _run_the_users_own()

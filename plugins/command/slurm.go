@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -40,31 +41,88 @@ var errAborted = errors.New("the job was ended by Slurm before its time, by scan
 // A slurmJob follows what srun says about a trial's job. For any other program it does nothing.
 type slurmJob struct {
 	trial           *sdk.Trial
+	verbose         bool // srun will say when the program starts
 	queued, aborted atomic.Bool
 	begun           time.Time // when it left the queue
+	waited          bool
 }
 
-// watch takes each line of output.
-func (j *slurmJob) watch(line string) {
-	_, message, found := strings.Cut(line, "srun: ")
-	if !found {
-		return
+// prepare returns the arguments that srun needs. The trial counts as queued until srun says that its program
+// has started, since a step that waits, or a node that boots, can be silent for minutes.
+func (j *slurmJob) prepare(args []string, env map[string]string) []string {
+	var options []string // srun's own, which end at the first word that is neither an option nor an option's value
+	for i, arg := range args[1:] {
+		if before := args[i]; !strings.HasPrefix(arg, "-") && (!strings.HasPrefix(before, "-") || strings.Contains(before, "=") || !strings.HasPrefix(before, "--") && len(before) > 2) {
+			break
+		}
+		options = append(options, arg)
 	}
+	has := func(prefixes ...string) bool {
+		return slices.ContainsFunc(options, func(option string) bool {
+			return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(option, prefix) })
+		})
+	}
+	var added []string
+	if j.verbose = !has("-Q", "--quiet"); j.verbose {
+		added = append(added, "--verbose")
+		j.wait()
+	}
+	// Inside an allocation, a step would take over its number of tasks and all its processors.
+	if os.Getenv("SLURM_JOB_ID") != "" {
+		if !has("-n", "--ntasks", "-N", "--nodes") {
+			added, env["SLURM_NTASKS_PER_NODE"] = append(added, "--ntasks=1", "--nodes=1"), "1"
+		}
+		if !has("--exact", "--exclusive", "--whole", "--overlap") {
+			added = append(added, "--exact")
+		}
+		if cpus := os.Getenv("SLURM_CPUS_PER_TASK"); cpus != "" && !has("-c", "--cpus-per") {
+			added = append(added, "--cpus-per-task="+cpus)
+		}
+	}
+	return slices.Concat(args[:1], added, args[1:])
+}
+
+func (j *slurmJob) wait() {
+	if j.waited = true; !j.queued.Swap(true) {
+		j.trial.Queued()
+	}
+}
+
+func (j *slurmJob) start() {
+	if j.queued.Swap(false) {
+		j.begun = time.Now()
+		j.trial.Started(j.begun)
+	}
+}
+
+// watch takes each line of output, and reports whether it is the program's.
+func (j *slurmJob) watch(line string) bool {
+	before, message, found := strings.Cut(line, "srun: ")
 	says := func(text string) bool { return strings.Contains(message, text) }
 	switch {
+	case !found:
+		if j.verbose {
+			j.start()
+		}
 	// Inside an allocation, it is the step that waits.
 	case says("queued and waiting for resources"), says("step creation temporarily disabled"):
-		if !j.queued.Swap(true) {
-			j.trial.Queued()
-		}
-	case says("has been allocated resources"), says("Step created"):
-		if j.queued.Swap(false) {
-			j.begun = time.Now()
-			j.trial.Started(j.begun)
-		}
+		j.wait()
+	case says("tasks started"), !j.verbose && (says("has been allocated resources") || says("Step created")):
+		j.start()
 	case says("Job step aborted"):
 		j.aborted.Store(true)
 	}
+	return !found || before != ""
+}
+
+// end returns how long the program ran, given how long its process did, if that is known.
+// It corrects the trial's clock, should this process have been suspended when the program ended.
+func (j *slurmJob) end(took time.Duration) time.Duration {
+	if seen := time.Since(j.begun); j.waited || took == 0 || seen-took < time.Second {
+		return seen
+	}
+	j.trial.Started(time.Now().Add(-took))
+	return took
 }
 
 // interrupt gives a program under srun its polite signal and its grace period. That has to be SIGINT,

@@ -5,9 +5,11 @@ package command_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -22,6 +24,15 @@ import (
 )
 
 func init() {
+	programs["steps"] = func(args []string) {
+		const length = 2 * time.Second
+		space, _ := searchspace.New(searchspace.Float("x", 0, 1))
+		trainer, _ := command.New(command.Config{Dir: args[0], Command: srun("write", "runs", "(", "sleep", length.String(), "runs", ")", "-", "loss=${x}")})
+		result, err := tuner.Run(context.Background(), space, trainer, tuner.Config{Budget: tuner.Budget{Trials: 3}, Parallel: 3})
+		runs, _ := os.ReadFile(filepath.Join(args[0], "runs"))
+		dear := slices.ContainsFunc(result.Trials, func(t tuner.Trial) bool { return t.Cost > 1.9*length.Seconds() })
+		fmt.Printf("runs %d, together %v, cheap %v, %v\n", len(runs)/2, strings.HasPrefix(string(runs), "(("), !dear, err)
+	}
 	// A study of two jobs at once, which only a kill will end.
 	programs["study"] = func([]string) {
 		space, _ := searchspace.New(searchspace.Float("x", 0, 1))
@@ -58,6 +69,8 @@ func TestSlurm(t *testing.T) {
 		{"a cancelled job is no result", testSlurmCancelled},
 		{"no job outlives a killed study", testSlurmKilled},
 		{"no job outlives a killed srun", testSlurmKilledSrun},
+		{"tqdm draws its bar", testSlurmBar},
+		{"steps share an allocation", testSlurmAllocation},
 		{"conformance", testSlurmConformance},
 	} {
 		if !t.Run(c.name, c.test) {
@@ -89,6 +102,21 @@ func testSlurmFile(t *testing.T) {
 	r.start(t.Context(), newTrainer(t, command.Config{Command: srun("write", "$FORETUNE_METRICS", `{"step": 2, "loss": 0.5}`+"\n", "wait", "never")}))
 	if wantError(t, r.wait().err, sdk.ErrStopped.Error()); r.curve()[2] != 0.5 {
 		t.Errorf("the curve is %v", r.curve())
+	}
+}
+
+func testSlurmBar(t *testing.T) {
+	const script = "import sys, tqdm; tqdm.tqdm(total=1, file=sys.stdout, dynamic_ncols=True).set_postfix(loss=0.5)"
+	if r := newRun(t, `{}`).start(t.Context(), newTrainer(t, command.Config{Command: []string{"srun", "python3", "-c", script}})).wait(); r.err != nil || r.loss != 0.5 {
+		t.Errorf("got %v, %v", r.loss, r.err)
+	}
+}
+
+// Each trial runs once, and two at a time. The third waits for a processor, and that is not its time.
+func testSlurmAllocation(t *testing.T) {
+	out, err := exec.Command("salloc", append([]string{"--ntasks=2"}, program("steps", t.TempDir())...)...).CombinedOutput()
+	if want := "runs 3, together true, cheap true"; err != nil || !strings.Contains(string(out), want) {
+		t.Errorf("got %v; want %s in:\n%s", err, want, out)
 	}
 }
 

@@ -80,10 +80,11 @@ func (t *Trainer) source(trial *sdk.Trial) (pattern string, named bool, _ error)
 }
 
 // prepareSources empties the files that only this run may write, and adds the variables that lead the program to them.
-func (t *Trainer) prepareSources(dir string, env map[string]string) error {
+// Under srun, the hook also gives the terminal a size.
+func (t *Trainer) prepareSources(dir string, env map[string]string, srun bool) error {
 	folder := filepath.Join(dir, hookFolder)
 	env["FORETUNE_METRICS"] = filepath.Join(dir, metricsFile)
-	if err := os.RemoveAll(filepath.Join(dir, metricsFile)); err != nil || t.tracker == "" {
+	if err := os.RemoveAll(filepath.Join(dir, metricsFile)); err != nil || t.tracker == "" && !srun {
 		return err
 	}
 	path, set := env["PYTHONPATH"]

@@ -30,13 +30,13 @@ func (t *Trainer) Train(ctx context.Context, trial *sdk.Trial) (float64, error) 
 		return 0, context.Cause(ctx)
 	}
 	if err := t.refuseSharing(); err != nil && trial.Slot > 0 {
-		return 0, err
+		return 0, ours(err)
 	}
 	settings := t.settings(trial)
 	if trial.Dir == "" {
 		dir, err := os.MkdirTemp("", "foretune-trial-")
 		if err != nil {
-			return 0, err
+			return 0, ours(err)
 		}
 		defer os.RemoveAll(dir)
 		scratch := *trial
@@ -61,7 +61,7 @@ func (t *Trainer) Train(ctx context.Context, trial *sdk.Trial) (float64, error) 
 			repeated = m.Settings == settings
 		}
 		if err := setAside(trial.Dir); err != nil {
-			return 0, err
+			return 0, ours(err)
 		}
 		m = memo{}
 	}
@@ -79,10 +79,10 @@ func (t *Trainer) Train(ctx context.Context, trial *sdk.Trial) (float64, error) 
 func (t *Trainer) run(ctx context.Context, trial *sdk.Trial, earlier memo, scratch string) (float64, *savedRun, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	job := slurmJob{trial: trial, begun: time.Now()}
+	job := &slurmJob{trial: trial, begun: time.Now()}
 	log, err := process.OpenLog(trial.Dir)
 	if err != nil {
-		return 0, nil, err
+		return 0, nil, ours(err)
 	}
 	defer log.Close()
 	r, err := t.newReading(trial, earlier, log.Size() > 0, job.watch)
@@ -95,7 +95,7 @@ func (t *Trainer) run(ctx context.Context, trial *sdk.Trial, earlier memo, scrat
 
 	run, written := &savedRun{From: log.Size(), Begun: time.Now()}, new(atomic.Int64)
 	logged := [2]*wholeLines{{log: log, written: written}, {log: log, written: written}}
-	program, name, err := t.start(trial, scratch, io.MultiWriter(logged[0], r.stream(0)), io.MultiWriter(logged[1], r.stream(1)))
+	program, name, err := t.start(trial, job, scratch, io.MultiWriter(logged[0], r.stream(0)), io.MultiWriter(logged[1], r.stream(1)))
 	if err != nil {
 		return 0, nil, err
 	}
@@ -106,9 +106,10 @@ func (t *Trainer) run(ctx context.Context, trial *sdk.Trial, earlier memo, scrat
 	select {
 	case <-program.Done():
 	case <-ctx.Done():
-		r.mu.Lock()
-		r.stopped = true // what a program prints as it is ended is not the end of a step
-		r.mu.Unlock()
+	}
+	signalled := false
+	if !r.awaitEnd(program.Done(), context.Cause(ctx)) {
+		signalled = true
 		job.interrupt(program, name, t.config.Grace)
 		program.Stop()
 	}
@@ -119,13 +120,21 @@ func (t *Trainer) run(ctx context.Context, trial *sdk.Trial, earlier memo, scrat
 	following.Wait()
 	logged[0].flush()
 	logged[1].flush()
-	run.To, run.End, run.Took = run.From+written.Load(), time.Now(), time.Since(job.begun)
+	run.To, run.End, run.Took = run.From+written.Load(), time.Now(), job.end(program.Took())
 
-	ended := context.Cause(ctx) // a stop in answer to the steps that come now is too late to matter
-	result, err := r.close(ended == nil && exit == nil)
+	// A run that reached its end is whole, whatever it was told.
+	ended := context.Cause(ctx)
+	whole := exit == nil && (!signalled || errors.Is(ended, sdk.ErrStopped) && r.reachedEnd())
+	result, err := r.close(whole)
+	if whole {
+		exit = r.death.err(name, r.reachedEndOf(result.Curve), trial.Steps > 0 && !r.reachedEndOf(result.Curve))
+	}
+	if whole && exit == nil {
+		_ = trial.Send(sdk.Event{Kind: sdk.EventFinished})
+	}
 	err = cmp.Or(err, r.deliver(result))
 	switch {
-	case ended != nil:
+	case ended != nil && (signalled || exit != nil) && (!whole || exit != nil):
 		return 0, run, ended
 	case exit != nil:
 		return 0, run, log.Explain(fmt.Errorf("%s: %w", filepath.Base(name), exit))
@@ -173,29 +182,35 @@ func (w *wholeLines) write() {
 }
 
 // start starts the program, and returns its name too.
-func (t *Trainer) start(trial *sdk.Trial, scratch string, stdout, stderr io.Writer) (_ *process.Process, name string, err error) {
+func (t *Trainer) start(trial *sdk.Trial, job *slurmJob, scratch string, stdout, stderr io.Writer) (_ *process.Process, name string, err error) {
 	config := process.Config{Dir: t.config.Dir, Grace: t.config.Grace, Stdout: stdout, Stderr: stderr, Scratch: scratch, KeepScratch: true}
 	args, configured, err := t.Args(trial)
 	if err != nil {
 		return nil, "", err
 	}
-	env, err := t.prepare(trial, configured)
+	env, err := t.prepare(trial, configured, isSrun(args[0]))
 	if err != nil {
-		return nil, "", err
+		return nil, "", ours(err)
 	}
 	if isSrun(args[0]) {
-		config.Cleanup = nameJob(env, args[0], trial.Number)
+		config.Cleanup, args = nameJob(env, args[0], trial.Number), job.prepare(args, env)
 	}
 	if config.Env, err = process.Environ(env, t.config.GPUs, trial.Slot); err != nil {
-		return nil, "", err
+		return nil, "", ours(err)
 	}
 	config.Command = args
 	program, err := process.Start(config)
+	if errors.Is(err, process.ErrGuard) {
+		err = ours(err)
+	}
 	return program, args[0], err
 }
 
+// ours marks a failure that is not the trial's, such as a full disk. The study ends, and a resume runs the trial.
+func ours(err error) error { return fmt.Errorf("%w: %w", sdk.ErrInterrupted, err) }
+
 // prepare writes the trial's parameters into its folder, and returns the program's variables.
-func (t *Trainer) prepare(trial *sdk.Trial, configured map[string]string) (map[string]string, error) {
+func (t *Trainer) prepare(trial *sdk.Trial, configured map[string]string, srun bool) (map[string]string, error) {
 	dir, err := filepath.Abs(trial.Dir)
 	if err != nil {
 		return nil, err
@@ -217,7 +232,7 @@ func (t *Trainer) prepare(trial *sdk.Trial, configured map[string]string) (map[s
 		}
 	}
 	maps.Copy(env, configured)
-	if err := t.prepareSources(dir, env); err != nil {
+	if err := t.prepareSources(dir, env, srun); err != nil {
 		return nil, err
 	}
 	return env, os.WriteFile(filepath.Join(dir, paramsFile), []byte(params.json()+"\n"), 0o666)

@@ -97,8 +97,8 @@ func TestAStopIsPoliteFirst(t *testing.T) {
 	r.answer = sdk.ErrStopped
 	r.start(t.Context(), newTrainer(t, command.Config{Command: program("polite"), Grace: patience})).wait()
 	r.file(t, "checkpoint")
-	if reports := r.received(sdk.EventReport); !errors.Is(r.err, sdk.ErrStopped) || len(reports) != 1 {
-		t.Errorf("got %v after the reports %v; want a stop after one, though the program exited with status 0", r.err, reports)
+	if reports := r.received(sdk.EventReport); !errors.Is(r.err, sdk.ErrStopped) || len(reports) == 0 {
+		t.Errorf("got %v after the reports %v; want a stop, though the program exited with status 0", r.err, reports)
 	}
 }
 

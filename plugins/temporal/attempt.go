@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
@@ -39,7 +40,9 @@ type attempt struct {
 	relayed  map[int]bool  // under summary: mean, by Seq; no fold may be missing, even if a heartbeat left it out
 	silent   int           // beats in a row in which the server answered and the worker did not
 	patience time.Duration // how long such a silence may last
+	pause    atomic.Int64  // until the worker's next heartbeat, beyond the usual
 	lost     bool
+	suspect  string // the worker that must not run it
 }
 
 // follow relays the workflow's progress until it closes, and returns its result.
@@ -47,7 +50,7 @@ type attempt struct {
 func (a *attempt) follow(ctx context.Context) (status, error) {
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
-	ending, cancel := outlast(ctx, endTimeout)
+	ending, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 
 	var result []byte
@@ -56,7 +59,13 @@ func (a *attempt) follow(ctx context.Context) (status, error) {
 	helpers.Go(func() {
 		select {
 		case <-ctx.Done():
+			wait := endTimeout
+			if errors.Is(context.Cause(ctx), sdk.ErrStopped) { // which must be charged for all that it has run
+				wait += time.Duration(a.pause.Load())
+			}
+			defer time.AfterFunc(wait, cancel).Stop()
 			a.cancel(ending, context.Cause(ctx))
+			<-ending.Done()
 		case <-ending.Done():
 		}
 	})
@@ -73,8 +82,10 @@ func (a *attempt) follow(ctx context.Context) (status, error) {
 			if err != nil {
 				return s, fmt.Errorf("%w: %w", errGarbled, err)
 			}
-			a.relay(s)
-			a.backdate(s.Usage)
+			if !s.Declined {
+				a.relay(s)
+				a.backdate(s.Usage)
+			}
 			return s, nil
 		}
 	}
@@ -84,7 +95,7 @@ func (a *attempt) follow(ctx context.Context) (status, error) {
 func (a *attempt) await(ctx context.Context, result *[]byte) error {
 	for {
 		err := a.run.Get(ctx, result)
-		if failure, ok := errors.AsType[*sdktemporal.ApplicationError](err); ok && failure.Type() == unreadable {
+		if failure, ok := errors.AsType[*sdktemporal.ApplicationError](err); ok && failure.Type() == noResult {
 			return failure.Details(result)
 		}
 		if answered(err) || !sleep(ctx, beat) {
@@ -128,7 +139,7 @@ func (a *attempt) look(ctx context.Context) {
 		a.listen(ctx, pending[0])
 	case pending[0].GetActivityId() != a.queue:
 		a.abandon(ctx, "the study's space was edited, so the trial goes to other workers")
-	case time.Since(a.begun) > firstReminder:
+	case time.Since(a.begun) > firstReminder && a.suspect == "":
 		a.missWorker()
 	}
 }
@@ -139,7 +150,9 @@ func (a *attempt) listen(ctx context.Context, activity *workflowpb.PendingActivi
 	var data []byte
 	if converter.GetDefaultDataConverter().FromPayloads(activity.GetHeartbeatDetails(), &data) == nil {
 		if s, err := decodeStatus(data); err == nil && s.Beat != a.last.Beat {
-			a.silent, a.patience = 0, a.config.LostAfter
+			a.pause.Store(int64(max(s.Pause-slowBeat, 0)))
+			a.silent, a.patience = -int(time.Duration(a.pause.Load())/beat), a.config.LostAfter
+			a.roster.note(s.Worker, func(w *standing) { w.seen = time.Now() })
 			a.relay(s)
 			if s.Running {
 				a.backdate(s.Usage)
@@ -162,6 +175,9 @@ func (a *attempt) listen(ctx context.Context, activity *workflowpb.PendingActivi
 func (a *attempt) relay(s status) {
 	if s.Worker != a.last.Worker {
 		a.signpost(s)
+	}
+	if s.Finished {
+		_ = a.trial.Send(sdk.Event{Kind: sdk.EventFinished})
 	}
 	if s.Retracted != a.last.Retracted {
 		_ = a.trial.Send(sdk.Event{Kind: sdk.EventRetract})

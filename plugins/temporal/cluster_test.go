@@ -119,6 +119,7 @@ type study struct {
 	Address, Name, Dir string
 	Trials, Parallel   int
 	Slots              int
+	Broken             bool // every trial fails on the worker
 	Resume             tuner.Resume
 	Version            string
 	High               float64 // the top of the space
@@ -188,6 +189,9 @@ type spell struct {
 
 // train reports ten times a second, and leaves a spell in its folder when it begins and when it ends.
 func (s *study) train(ctx context.Context, trial *sdk.Trial) (float64, error) {
+	if s.Broken {
+		return 0, errors.New("no such device")
+	}
 	spell := spell{Begun: time.Now()}
 	note := func() error {
 		return os.WriteFile(filepath.Join(trial.Dir, fmt.Sprint(spell.Begun.UnixNano())), must(json.Marshal(spell)), 0o666)

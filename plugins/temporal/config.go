@@ -38,6 +38,11 @@ const (
 	// slowBeat is the worker's pace when no report can stop the trial. Heartbeats are most of
 	// what the server writes, and a slot idles while its next trial waits behind them.
 	slowBeat = 2 * beat
+	// A trial's heartbeats slow down as it ages, to one for each ageBeats of its age, and at most maxBeat apart.
+	// Temporal Cloud bills each, and a stop that comes a thirtieth late costs little.
+	ageBeats, maxBeat = 30, 30 * time.Second
+	// identityPrefix marks a worker's name in the server's list of pollers.
+	identityPrefix = "foretune-worker "
 	// callTimeout bounds one call to the server, so that an outage is noticed while it lasts.
 	callTimeout = 5 * time.Second
 	// pollers lets trials that start or end together be handled together. The SDK's two take them in turn, while slots idle.

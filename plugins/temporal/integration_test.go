@@ -36,6 +36,8 @@ func TestCluster(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *study){
 		"Conformance":           testConformance,
 		"Causes":                testCauses,
+		"BrokenWorker":          testBrokenWorker,
+		"Retries":               testRetries,
 		"Command":               testCommand,
 		"LongCurve":             testLongCurve,
 		"NoNamespace":           testNoNamespace,
@@ -113,6 +115,36 @@ func testCommand(t *testing.T, s *study) {
 	}
 }
 
+func testBrokenWorker(t *testing.T, s *study) {
+	s.Trials, s.Parallel, s.Sleep = 8, 2, time.Second
+	s.start("worker").says("waiting for trials")
+	s.Broken = true
+	broken := s.start("worker")
+	broken.says("waiting for trials")
+	run := s.start("tuner")
+	run.wait()
+	run.says("a worker is taken out of use")
+	broken.says("taken this worker out of use")
+	for _, trial := range s.result().Trials {
+		if trial.State != tuner.Complete {
+			t.Errorf("trial %d is %s: %s", trial.Number, trial.State, trial.Error)
+		}
+	}
+}
+
+func testRetries(t *testing.T, s *study) {
+	calls := 0
+	remote := pair(t, trainFunc(func(context.Context, *sdk.Trial) (float64, error) {
+		if calls++; calls == 1 {
+			return 0, errors.New("a passing fault")
+		}
+		return 1, nil
+	}), s.config())
+	if _, err := tuner.Run(t.Context(), s.config().Space, remote, tuner.Config{Budget: tuner.Budget{Trials: 1}, Retries: 1}); err != nil || calls != 2 {
+		t.Errorf("got %v after %d calls", err, calls)
+	}
+}
+
 func named(config Config, version string) Config {
 	config.Version = version
 	return config
@@ -168,7 +200,8 @@ func testLongCurve(t *testing.T, s *study) {
 		t.Errorf("%d calls got to step %d and the error %.80v; want one call, all steps and the log's tail", calls, last, err)
 	}
 
-	run, events := must(remote.start(t.Context(), trial)), 0
+	clear(remote.failures)
+	run, events := must(remote.start(t.Context(), trial, "")), 0
 	for history := remote.client.GetWorkflowHistory(t.Context(), run.GetID(), "", false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); history.HasNext(); events++ {
 		must(history.Next())
 	}

@@ -71,6 +71,8 @@ func (r *recorder) listen(event sdk.Event) error {
 	case sdk.EventRetract:
 		s.Reports, s.Retracted = nil, r.seq
 		r.best.Retract()
+	case sdk.EventFinished:
+		s.Finished = true
 	case sdk.EventCost:
 		s.Usage.Cost, s.Usage.HasCost = event.Value, true
 	case sdk.EventQueued:

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -38,8 +39,11 @@ type Trainer struct {
 	workflows sdkworker.Worker
 	starting  chan struct{} // holds a token for each trial that is being sent
 
+	roster roster
+
 	mu       sync.Mutex
-	reminder time.Time // no word of a missing worker before this
+	failures map[string]int // by a trial's ID, how many of its runs have given a failure; each further one is a new workflow
+	reminder time.Time      // no word of a missing worker before this
 }
 
 // Dial connects to the server; ctx bounds that alone. No worker need be there yet. Close the trainer when the study ends.
@@ -60,7 +64,7 @@ func Dial(ctx context.Context, config Config) (*Trainer, error) {
 		conn.client.Close()
 		return nil, fmt.Errorf("starting Temporal's workflows: %w", err)
 	}
-	return &Trainer{connection: conn, config: config, workflows: workflows, starting: make(chan struct{}, maxStarting)}, nil
+	return &Trainer{connection: conn, config: config, workflows: workflows, starting: make(chan struct{}, maxStarting), failures: map[string]int{}}, nil
 }
 
 // Close disconnects from the server. Call it after every Train has returned.
@@ -72,6 +76,7 @@ func (t *Trainer) Close() error {
 
 // Train runs the trial on a worker, and relays what it reports. It waits for as long as there is no worker
 // or no server, and that time is not charged. A trial whose worker leaves or is lost starts again on another.
+// So does one that fails on a worker whose last trial did not work either; a worker that proves broken is taken out of use.
 //
 // A trial is known by its ID and its parameters. If an earlier process sent it, Train picks up its run or its result.
 func (t *Trainer) Train(ctx context.Context, trial *sdk.Trial) (float64, error) {
@@ -80,17 +85,33 @@ func (t *Trainer) Train(ctx context.Context, trial *sdk.Trial) (float64, error) 
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
+	var suspect *status // a failure that another worker is to check
 	for losses := 0; ctx.Err() == nil; {
 		trial.Queued()
-		run, err := t.start(ctx, trial)
+		avoid := cmp.Or(suspect, &status{}).Worker
+		run, err := t.start(ctx, trial, avoid)
 		if err != nil {
 			return 0, cmp.Or(context.Cause(ctx), fmt.Errorf("sending trial %d to Temporal: %w", trial.Number, err))
 		}
-		a := attempt{Trainer: t, trial: trial, run: run, stop: stop, begun: time.Now(), relayed: map[int]bool{}, patience: min(firstSilence<<losses, t.config.LostAfter)}
+		a := attempt{Trainer: t, trial: trial, run: run, stop: stop, begun: time.Now(), relayed: map[int]bool{}, suspect: avoid, patience: min(firstSilence<<losses, t.config.LostAfter)}
 		result, err := a.follow(ctx)
 		switch {
+		case err == nil && result.Declined:
+			if suspect != nil && !t.hasOther(ctx, avoid) {
+				return suspect.outcome()
+			}
 		case err == nil:
-			return result.outcome()
+			if result.Error != "" && !result.Unreadable || result.Cause == sdk.ErrTimeLimit.Error() {
+				t.mu.Lock()
+				t.failures[trial.ID]++
+				t.mu.Unlock()
+			}
+			if !t.doubts(ctx, result, suspect) || ctx.Err() != nil {
+				return result.outcome()
+			}
+			suspect = &result
+			_ = trial.Send(sdk.Event{Kind: sdk.EventRetract})
+			t.log.Info("the trial failed on a worker that may be broken, so another tries it", "trial", trial.Number, "worker", result.Worker)
 		case ctx.Err() != nil:
 		case a.lost:
 			if losses++; losses == maxLosses {
@@ -125,11 +146,13 @@ func (t *Trainer) Abandon(ctx context.Context, trial *sdk.Trial) error {
 
 // workflowID does not depend on the version or the space, so that a trial can still be found after an edit of them.
 func (t *Trainer) workflowID(trial *sdk.Trial) string {
-	return fmt.Sprintf("%s-%d-%s", t.config.tunerQueue(), trial.Number, digest(trial.ID, trial.Params.String()))
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return fmt.Sprintf("%s-%d-%s%s", t.config.tunerQueue(), trial.Number, digest(trial.ID, trial.Params.String()), strings.Repeat("+", t.failures[trial.ID]))
 }
 
 // start finds the trial's running or completed workflow, or else starts one.
-func (t *Trainer) start(ctx context.Context, trial *sdk.Trial) (run client.WorkflowRun, err error) {
+func (t *Trainer) start(ctx context.Context, trial *sdk.Trial, avoid string) (run client.WorkflowRun, err error) {
 	select {
 	case t.starting <- struct{}{}:
 		defer func() { <-t.starting }()
@@ -145,7 +168,7 @@ func (t *Trainer) start(ctx context.Context, trial *sdk.Trial) (run client.Workf
 	}
 	err = t.insist(ctx, func(ctx context.Context) (err error) {
 		run, err = t.client.ExecuteWorkflow(ctx, options, workflowName, t.queue,
-			request{trial.ID, trial.Number, trial.Seed, trial.Steps, trial.Params, t.config.Timeout, trial.Summary, trial.Maximize})
+			request{trial.ID, trial.Number, trial.Seed, trial.Steps, trial.Params, t.config.Timeout, trial.Summary, trial.Maximize, avoid, t.roster.retired()})
 		return err
 	})
 	return run, err

@@ -35,8 +35,11 @@ const (
 // errMoved ends a trial that the tuner has given to another worker.
 var errMoved = fmt.Errorf("the trial has moved: %w", sdk.ErrInterrupted)
 
+var errRetired = errors.New("the tuner has taken this worker out of use, as trials that fail here work on others; see their logs, mend it and start it again")
+
 // Serve makes trainer a worker: it takes the study's trials, config.Slots at a time, until ctx ends.
-// It then interrupts the running ones, which move to other workers, and returns nil.
+// It then interrupts the running ones, which move to other workers, and returns nil. It returns an
+// error if the worker proves broken, or its trainer returns [sdk.ErrInterrupted] by itself.
 //
 // The trainer sees the worker's own slots and folders. Once connected, a worker outlasts any outage of the server.
 func Serve(ctx context.Context, trainer sdk.Trainer, config Config) error {
@@ -57,12 +60,14 @@ func Serve(ctx context.Context, trainer sdk.Trainer, config Config) error {
 	serving, leave := context.WithCancelCause(ctx)
 	defer leave(nil)
 	w := newWorker(conn, trainer, config)
+	w.leave = leave
 	poller := sdkworker.New(conn.client, conn.queue, sdkworker.Options{
+		Identity:                           identityPrefix + w.name,
 		MaxConcurrentActivityExecutionSize: cap(w.slots),
 		MaxConcurrentActivityTaskPollers:   min(cap(w.slots), pollers),
 		DisableWorkflowWorker:              true,
 		WorkerStopTimeout:                  leaveTimeout,
-		OnFatalError:                       leave,
+		OnFatalError:                       func(err error) { leave(fmt.Errorf("the Temporal server turned the worker away: %w", err)) },
 	})
 	poller.RegisterActivityWithOptions(func(task context.Context, trial request) ([]byte, error) {
 		w.attend(serving, activity.GetInfo(task), trial)
@@ -79,7 +84,7 @@ func Serve(ctx context.Context, trainer sdk.Trainer, config Config) error {
 		_ = w.call(serving, w.probe) // call logs an outage
 	}
 	if ctx.Err() == nil {
-		return fmt.Errorf("the Temporal server turned the worker away: %w", context.Cause(serving))
+		return context.Cause(serving)
 	}
 	return nil
 }
@@ -89,13 +94,14 @@ type worker struct {
 	trainer sdk.Trainer
 	config  Config
 	name    string
-	slots   chan int // the free ones
-	running sync.Map // a trial's ID to a channel that closes when the trial ends
+	leave   func(error) // ends Serve with that error
+	slots   chan int    // the free ones
+	running sync.Map    // a trial's ID to a channel that closes when the trial ends
 }
 
 func newWorker(conn connection, trainer sdk.Trainer, config Config) *worker {
 	host, _ := os.Hostname()
-	w := &worker{connection: conn, trainer: trainer, config: config,
+	w := &worker{connection: conn, trainer: trainer, config: config, leave: func(error) {},
 		name: fmt.Sprintf("%d@%s", os.Getpid(), host), slots: make(chan int, max(config.Slots, 1))}
 	for slot := range cap(w.slots) {
 		w.slots <- slot
@@ -108,6 +114,14 @@ func newWorker(conn connection, trainer sdk.Trainer, config Config) *worker {
 // It calls the server itself. The Temporal SDK's own calls would cancel the
 // trial at the first failed heartbeat, and drop a result during an outage.
 func (w *worker) attend(ctx context.Context, task activity.Info, trial request) {
+	if retired := slices.Contains(trial.Retired, w.name); retired || trial.Avoid == w.name {
+		if retired {
+			w.leave(errRetired)
+		}
+		w.deliver(ctx, task, trial, status{Worker: w.name, Declined: true}, nil)
+		sleep(ctx, declinePause)
+		return
+	}
 	r := w.newRecorder(ctx, trial)
 	defer r.cancel(nil)
 
@@ -122,9 +136,12 @@ func (w *worker) attend(ctx context.Context, task activity.Info, trial request) 
 	silence()
 	heart.Wait()
 
-	if errors.Is(err, errMoved) {
-		return
+	if !errors.Is(err, errMoved) {
+		w.deliver(ctx, task, trial, result, err)
 	}
+}
+
+func (w *worker) deliver(ctx context.Context, task activity.Info, trial request, result status, err error) {
 	delivering, cancel := outlast(ctx, callTimeout)
 	defer cancel()
 	if err := w.insist(delivering, func(ctx context.Context) error {
@@ -151,8 +168,12 @@ func (w *worker) newRecorder(ctx context.Context, trial request) *recorder {
 
 // heartbeats sends the trial's status until ctx ends, and ends the trial when the answer says so.
 func (w *worker) heartbeats(ctx context.Context, pace time.Duration, task activity.Info, r *recorder) {
-	for pause := beat; sleep(ctx, pause); pause = pace { // the tuner is impatient for the first
-		status := r.heartbeat().encode()
+	begun := time.Now()
+	for pause := beat; sleep(ctx, pause); { // the tuner is impatient for the first
+		s := r.heartbeat()
+		pause = paceAt(time.Since(begun), pace)
+		s.Pause = pause
+		status := s.encode()
 		// Insisting on this one status keeps reports from growing old unsent.
 		err := w.insist(ctx, func(ctx context.Context) error {
 			err := w.client.RecordActivityHeartbeat(ctx, task.TaskToken, status)
@@ -166,6 +187,11 @@ func (w *worker) heartbeats(ctx context.Context, pace time.Duration, task activi
 			return
 		}
 	}
+}
+
+// paceAt returns the time between the heartbeats of a trial of some age.
+func paceAt(age, fastest time.Duration) time.Duration {
+	return min(max(age/ageBeats, fastest), maxBeat)
 }
 
 // obey ends a cancelled trial with the tuner's reason, which only the workflow's history holds.
@@ -191,9 +217,13 @@ func (w *worker) run(r *recorder, trial request) (status, error) {
 		sleep(r.ctx, settleTime)
 	}
 	// The loss of a trainer that was cut short may be of a half-trained model. Only the last step shows that it is not.
-	whole := trial.Steps > 0 && slices.ContainsFunc(result.Reports, func(p report) bool { return p.Step >= trial.Steps })
+	whole := result.Finished || trial.Steps > 0 && slices.ContainsFunc(result.Reports, func(p report) bool { return p.Step >= trial.Steps })
 	switch cause := context.Cause(r.ctx); {
 	case err == nil && (cause == nil || whole || errors.Is(cause, sdk.ErrStopped)):
+		result.Finished = result.Finished || cause == nil
+	case cause == nil && errors.Is(err, sdk.ErrInterrupted): // a fault of this worker's own, such as a full disk
+		w.leave(err)
+		return result, err
 	case errors.Is(cause, sdk.ErrInterrupted):
 		w.log.Info("trial interrupted", "trial", trial.Number)
 		return result, cause
@@ -225,7 +255,7 @@ func (w *worker) train(r *recorder, from request) (loss float64, err error) {
 	defer func() { w.slots <- trial.Slot }()
 	if trial.Dir != "" {
 		if err := os.MkdirAll(trial.Dir, 0o777); err != nil {
-			return 0, err
+			return 0, fmt.Errorf("%w: %w", sdk.ErrInterrupted, err)
 		}
 	}
 	if r.ctx.Err() != nil {

@@ -158,3 +158,24 @@ func TestWorkflowNeverRetries(t *testing.T) {
 		t.Errorf("the workflow ended with %v after %d attempts; want it to fail after one", err, calls)
 	}
 }
+
+func TestADaysTrialSendsFewHeartbeats(t *testing.T) {
+	beats := 0
+	for age := beat; age < 24*time.Hour; age += paceAt(age, beat) {
+		if beats++; paceAt(age, beat) > max(beat, age/ageBeats) {
+			t.Fatalf("at %v, a stop would wait %v", age, paceAt(age, beat))
+		}
+	}
+	if beats > 3100 {
+		t.Errorf("it sends %d", beats)
+	}
+}
+
+func TestAWorkerThatCannotWriteLeavesWithoutFailingItsTrial(t *testing.T) {
+	w := testWorker(os.DevNull, nil)
+	var left error
+	w.leave = func(err error) { left = err }
+	if _, err := runOn(t.Context(), w, requestFor("a", 0)); !errors.Is(err, sdk.ErrInterrupted) || left == nil {
+		t.Errorf("the trial gave %v, and the worker %v", err, left)
+	}
+}

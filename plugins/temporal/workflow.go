@@ -18,8 +18,8 @@ import (
 const (
 	workflowName = "foretune-trial"
 	activityName = "train"
-	// unreadable is the type of a workflow's error whose details are a status.
-	unreadable = "unreadable"
+	// noResult is the type of a workflow's error whose details are a status.
+	noResult = "no-result"
 	// forever stands in for no time limit, since Temporal requires one.
 	forever = 10 * 365 * 24 * time.Hour
 )
@@ -34,10 +34,12 @@ type request struct {
 	Timeout  time.Duration
 	Summary  string
 	Maximize bool
+	Avoid    string   // a worker that must leave it to another
+	Retired  []string // workers that must take no more trials
 }
 
-// runTrial is the workflow: one attempt at a trial, on one worker of the queue. If it completes, it holds the
-// trial's result, be that the trainer's failure. If it ends in any other way, the tuner starts another.
+// runTrial is the workflow: one attempt at a trial, on one worker of the queue. If it completes, or
+// fails with noResult, it holds the worker's last status. If it ends in any other way, the tuner starts another.
 //
 // There is no heartbeat timeout. The server would apply it on coming back from an outage of its
 // own, and end every trial that was running. The tuner judges instead whether a worker is lost.
@@ -50,9 +52,9 @@ func runTrial(ctx workflow.Context, queue string, trial request) (result []byte,
 		RetryPolicy:         &sdktemporal.RetryPolicy{MaximumAttempts: 1},
 	})
 	err = workflow.ExecuteActivity(ctx, activityName, trial).Get(ctx, &result)
-	// That is no lasting result: a resume sends the trial again, to be read under new settings.
-	if s, _ := decodeStatus(result); err == nil && s.Unreadable {
-		return nil, sdktemporal.NewNonRetryableApplicationError(sdk.ErrUnreadable.Error(), unreadable, nil, result)
+	// These are no lasting result, since the trial may be sent again: to another worker, or to be read under new settings.
+	if s, _ := decodeStatus(result); err == nil && (s.Unreadable || s.Declined) {
+		return nil, sdktemporal.NewNonRetryableApplicationError("the trial gave no result", noResult, nil, result)
 	}
 	return result, err
 }
@@ -60,10 +62,11 @@ func runTrial(ctx workflow.Context, queue string, trial request) (result []byte,
 // A status is what a worker knows of a trial. Each heartbeat holds one, and so does the result.
 // It holds no dates, so the machines' clocks need not agree.
 type status struct {
-	Worker    string // host and process
-	Dir       string // on the worker; only ever shown
-	Beat      int    // tells one heartbeat from the next
-	Running   bool   // false while the worker's own trainer waits in a queue
+	Worker    string        // host and process
+	Dir       string        // on the worker; only ever shown
+	Pause     time.Duration // until the next heartbeat
+	Beat      int           // tells one heartbeat from the next
+	Running   bool          // false while the worker's own trainer waits in a queue
 	Usage     usage
 	Metrics   map[string]float64
 	Reports   []report
@@ -72,6 +75,8 @@ type status struct {
 	// The result alone has these.
 	Loss       float64
 	Error      string // the trainer's own, if not empty
+	Finished   bool   // it ran to its own end
+	Declined   bool   // the worker did not run it
 	Unreadable bool   // Error is an [sdk.ErrUnreadable]
 	Cause      string // the text of the cause that ended the trial from outside, if one did
 }

@@ -70,7 +70,8 @@ function load(next) {
   put('problem', next.problem);
   show('problem', next.problem);
   if (next.problem && study?.trials.length) return; // the last good study is more use than none
-  study = {advice: [], contours: [], ...next};
+  study = {cautions: [], advice: [], contours: [], ...next};
+  put('cautions', study.cautions.map(text => html('p', {class: 'notice'}, text)));
   ranked = study.parameters.map((p, index) => ({...p, index})).filter(p => p.tuned).sort((a, b) => b.share - a.share);
   complete = study.trials.filter(trial => trial.state === 'complete');
   measured = study.trials.filter(isMeasured);

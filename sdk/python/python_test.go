@@ -14,7 +14,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/foretune/foretune/internal/studyfile"
 	"github.com/foretune/foretune/plugins"
 	"github.com/foretune/foretune/sdk"
 	"github.com/foretune/foretune/sdk/sdktest"
@@ -208,20 +207,17 @@ func TestRunByHand(t *testing.T) {
 	}
 }
 
-// best runs a few trials of a study file.
-func best(t *testing.T, path string) *tuner.Trial {
+// best runs a few trials of a copy of a folder's study, with the real command.
+func best(t *testing.T, folder string) *tuner.Trial {
 	t.Helper()
-	file, err := studyfile.Load(path)
-	if err != nil {
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS(folder)); err != nil {
 		t.Fatal(err)
 	}
-	trainer, err := plugins.Launch(t.Context(), plugins.Config{Command: file.Trainer.Plugin, Dir: file.Folder, Env: file.Trainer.Env})
-	if err != nil {
-		t.Fatal(err)
+	if out, err := exec.Command("go", "run", "../../cmd/foretune", "run", filepath.Join(dir, "study.yaml"), "--fresh", "--trials", "8").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
 	}
-	defer trainer.Close()
-	file.Config.Dir, file.Config.Budget.Trials = t.TempDir(), 8
-	result, err := tuner.Run(t.Context(), file.Space, trainer, file.Config)
+	result, err := tuner.Read(filepath.Join(dir, "study.foretune"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -229,7 +225,7 @@ func best(t *testing.T, path string) *tuner.Trial {
 }
 
 func TestScikitLearnExample(t *testing.T) {
-	if accuracy := best(t, "../../examples/sklearn/study.yaml").Metrics["accuracy"]; accuracy < 0.9 {
+	if accuracy := best(t, "../../examples/sklearn").Metrics["accuracy"]; accuracy < 0.9 {
 		t.Errorf("the best trial's accuracy is %v", accuracy)
 	}
 }
@@ -248,7 +244,7 @@ func TestManualsExample(t *testing.T) {
 		}
 	}
 	const untrained = 13.5
-	if loss := best(t, filepath.Join(dir, "study.yaml")).Loss; loss >= untrained {
+	if loss := best(t, dir).Loss; loss >= untrained {
 		t.Errorf("the best loss is %v", loss)
 	}
 }

@@ -58,11 +58,13 @@ func run(orders *gob.Decoder, answers *gob.Encoder) {
 	g := guard{family: family{group: pid}, exited: make(chan syscall.WaitStatus), childless: make(chan struct{}), orders: make(chan time.Duration)}
 	go g.reap(pid)
 	go g.listen(orders, min(job.Grace, orphanGrace))
+	begun := time.Now()
 	status := g.watch(job.Grace)
+	took := time.Since(begun)
 	if status.Signaled() && job.Cleanup.Path != "" {
 		job.cleanUp()
 	}
-	if answers.Encode(status) != nil { // the host has gone
+	if answers.Encode(End{Status: uint32(status), Took: took}) != nil { // the host has gone
 		_ = os.RemoveAll(job.Scratch)
 	}
 }

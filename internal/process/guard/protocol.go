@@ -51,6 +51,12 @@ type Launch struct {
 	Error string
 }
 
+// An End says how the program ended, and how long its tree ran.
+type End struct {
+	Status uint32 // a syscall.WaitStatus
+	Took   time.Duration
+}
+
 // An Order ends the tree, or else names the folder that it works in from now on.
 type Order struct {
 	End    bool

@@ -284,6 +284,7 @@ type TrainResponse struct {
 	//	*TrainResponse_Loss
 	//	*TrainResponse_Error
 	//	*TrainResponse_Retract
+	//	*TrainResponse_Finished
 	Kind          isTrainResponse_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -398,6 +399,15 @@ func (x *TrainResponse) GetRetract() bool {
 	return false
 }
 
+func (x *TrainResponse) GetFinished() bool {
+	if x != nil {
+		if x, ok := x.Kind.(*TrainResponse_Finished); ok {
+			return x.Finished
+		}
+	}
+	return false
+}
+
 type isTrainResponse_Kind interface {
 	isTrainResponse_Kind()
 }
@@ -440,6 +450,11 @@ type TrainResponse_Retract struct {
 	Retract bool `protobuf:"varint,8,opt,name=retract,proto3,oneof"`
 }
 
+type TrainResponse_Finished struct {
+	// The training has run to its own end, so no stop applies.
+	Finished bool `protobuf:"varint,9,opt,name=finished,proto3,oneof"`
+}
+
 func (*TrainResponse_Report) isTrainResponse_Kind() {}
 
 func (*TrainResponse_Metric) isTrainResponse_Kind() {}
@@ -455,6 +470,8 @@ func (*TrainResponse_Loss) isTrainResponse_Kind() {}
 func (*TrainResponse_Error) isTrainResponse_Kind() {}
 
 func (*TrainResponse_Retract) isTrainResponse_Kind() {}
+
+func (*TrainResponse_Finished) isTrainResponse_Kind() {}
 
 type Trial struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -788,7 +805,7 @@ const file_foretune_plugin_v1_trainer_proto_rawDesc = "" +
 	"\x05trial\x18\x01 \x01(\v2\x19.foretune.plugin.v1.TrialH\x00R\x05trial\x124\n" +
 	"\x06answer\x18\x02 \x01(\v2\x1a.foretune.plugin.v1.AnswerH\x00R\x06answer\x123\n" +
 	"\x06cancel\x18\x03 \x01(\v2\x19.foretune.plugin.v1.ErrorH\x00R\x06cancelB\x06\n" +
-	"\x04kind\"\xc8\x02\n" +
+	"\x04kind\"\xe6\x02\n" +
 	"\rTrainResponse\x124\n" +
 	"\x06report\x18\x01 \x01(\v2\x1a.foretune.plugin.v1.ReportH\x00R\x06report\x124\n" +
 	"\x06metric\x18\x02 \x01(\v2\x1a.foretune.plugin.v1.MetricH\x00R\x06metric\x12\x14\n" +
@@ -797,7 +814,8 @@ const file_foretune_plugin_v1_trainer_proto_rawDesc = "" +
 	"\x12started_unix_nanos\x18\x05 \x01(\x03H\x00R\x10startedUnixNanos\x12\x14\n" +
 	"\x04loss\x18\x06 \x01(\x01H\x00R\x04loss\x121\n" +
 	"\x05error\x18\a \x01(\v2\x19.foretune.plugin.v1.ErrorH\x00R\x05error\x12\x1a\n" +
-	"\aretract\x18\b \x01(\bH\x00R\aretractB\x06\n" +
+	"\aretract\x18\b \x01(\bH\x00R\aretract\x12\x1c\n" +
+	"\bfinished\x18\t \x01(\bH\x00R\bfinishedB\x06\n" +
 	"\x04kind\"\xd6\x01\n" +
 	"\x05Trial\x12\x1f\n" +
 	"\vparams_json\x18\x01 \x01(\tR\n" +
@@ -896,6 +914,7 @@ func file_foretune_plugin_v1_trainer_proto_init() {
 		(*TrainResponse_Loss)(nil),
 		(*TrainResponse_Error)(nil),
 		(*TrainResponse_Retract)(nil),
+		(*TrainResponse_Finished)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

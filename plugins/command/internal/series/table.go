@@ -55,6 +55,7 @@ type Table struct {
 	chosen []*series // that fit the loss's name best
 	clear  bool      // they are one metric
 	loss   *loss
+	values int
 	peak   aggregate
 	cost   *Field
 	err    error
@@ -117,7 +118,7 @@ func (t *Table) add(r *Record, f *Field) {
 		t.remember(s.series)
 	}
 	if t.clear && slices.Contains(t.chosen, s.series) {
-		if t.loss.add(r, f, s.mark, s.final) && t.options.Summary == "best" {
+		if t.values++; t.loss.add(r, f, s.mark, s.final) && t.options.Summary == "best" {
 			for _, other := range t.all {
 				other.leads = other.n >= s.n
 			}
@@ -196,6 +197,9 @@ func (t *Table) remember(s *series) {
 
 // Has reports whether any series fits the loss's name.
 func (t *Table) Has() bool { return len(t.chosen) > 0 }
+
+// Values returns how many values of the loss the table has had.
+func (t *Table) Values() int { return t.values }
 
 // Named reports whether the table has any series.
 func (t *Table) Named() bool { return len(t.all) > 0 }
