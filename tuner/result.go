@@ -121,6 +121,6 @@ func (r *Result) whyNoBest() string {
 	if none(func(t Trial) bool { return t.Eligible }) {
 		return fmt.Sprintf("no complete trial meets the bounds on %q", r.Config.bounded())
 	}
-	return fmt.Sprintf("every trial gave the very same %s, so the trainer seems to ignore its parameters; check that it reads them",
+	return fmt.Sprintf("every trial gave the very same %s, so the trainer seems to ignore its parameters; check that it reads them, and that the value is not rounded",
 		r.Config.Metric.Name)
 }

@@ -88,18 +88,29 @@ func (s *State) Winner() *Trial {
 	return s.best
 }
 
-// Metric finds a metric by its name, or else by the only one that differs in case and joints alone, as "val acc" does from "val_acc".
+// Metric finds a metric by its name; else the only one that differs in case and joints alone, as "val acc"
+// does from "val_acc"; else the only one whose last words that is, as "latency" is of "mean latency".
 func Metric(metrics map[string]float64, name string) (value float64, given bool) {
 	if value, given = metrics[name]; given {
 		return value, true
 	}
-	alike := 0
+	var alike, longer []float64
 	for other, v := range metrics {
-		if len(other) == len(name) && text.Key(other) == text.Key(name) {
-			value, alike = v, alike+1
+		switch from := len(other) - len(name); {
+		case from < 0 || text.Key(other[from:]) != text.Key(name):
+		case from == 0:
+			alike = append(alike, v)
+		case other[from-1] == ' ':
+			longer = append(longer, v)
 		}
 	}
-	return value, alike == 1
+	if alike == nil {
+		alike = longer
+	}
+	if len(alike) != 1 {
+		return 0, false
+	}
+	return alike[0], true
 }
 
 // Left returns what remains of the budget when the study has been open for so long, with +Inf for what is not limited.

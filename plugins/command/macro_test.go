@@ -92,6 +92,7 @@ func TestBadConfigurations(t *testing.T) {
 		"NOT_SET_ANYWHERE is not set":       {Command: program("${envvar:NOT_SET_ANYWHERE}")},
 		"rename the parameter":              {Command: program("${trial}")},
 		"each other's values":               {Command: program(), From: "runs/${trial}*/m.csv", Parallel: true},
+		"would read each other's":           {Command: program(), From: "${trial_dir}/../m.csv", Parallel: true},
 		"keep one of them":                  {Command: program(), From: "wandb", Pattern: `(\d+)`},
 		"no-such-trainer":                   {Command: []string{"no-such-trainer"}},
 	} {

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -30,6 +31,7 @@ type memo struct {
 	lesson
 	Numbering *series.Numbering `json:",omitzero"`
 	Folds     []string          `json:",omitzero"`
+	Last      *float64          `json:",omitzero"` // the loss at the study's last step, once that has come
 	Unread    *savedRun         `json:",omitzero"`
 }
 
@@ -93,9 +95,13 @@ func (t *Trainer) recall(trial *sdk.Trial) lesson {
 }
 
 // remember notes how the steps are numbered, before any is reported that a resumed run would number otherwise.
-func (r *reading) remember(numbering series.Numbering, folds []string) {
-	if old := cmp.Or(r.memo.Numbering, &series.Numbering{}); r.trial.Dir != "" && (old.Base != numbering.Base || len(folds) != len(r.memo.Folds)) {
-		r.memo.Numbering, r.memo.Folds = &numbering, slices.Clone(folds)
+func (r *reading) remember(c *series.Curve, folds []string) {
+	old, last := cmp.Or(r.memo.Numbering, &series.Numbering{}), c.Points[len(c.Points)-1]
+	full := last.Step == r.trial.Steps && !math.IsNaN(last.Value) && !math.IsInf(last.Value, 0) && r.stop != nil
+	if r.trial.Dir != "" && (old.Base != c.Base || len(folds) != len(r.memo.Folds) || full) {
+		if r.memo.Numbering, r.memo.Folds = new(c.Numbering), slices.Clone(folds); full {
+			r.memo.Last = &last.Value
+		}
 		r.memo.save(r.trial.Dir)
 	}
 }

@@ -31,15 +31,18 @@ type source struct {
 // A reading takes one run's metrics from all its sources, and tells the trial those of the one that counts.
 type reading struct {
 	*Trainer
-	trial *sdk.Trial
-	memo  memo
-	stop  func(error) // is given the answer that ends the trial; nil if nothing is told until the end
+	trial   *sdk.Trial
+	memo    memo
+	resumed bool        // an earlier run may have given some of the metrics
+	stop    func(error) // is given the answer that ends the trial; nil if nothing is told until the end
 
 	mu                  sync.Mutex
 	printed, own, named *source // own is $FORETUNE_METRICS; named may be nil
 	streams             [2]*metricline.Reader
 	shown               *series.Curve
-	sent                int // how many of its points the trial has had
+	sent                int          // how many of its points the trial has had
+	best                series.Point // the best of them, until its metrics have all come
+	changes             int          // how many values of metrics the trial has had
 	metrics             map[string]float64
 	cost                float64
 	stoppedAt           int  // the step that was answered with a stop
@@ -48,7 +51,7 @@ type reading struct {
 }
 
 func (t *Trainer) newReading(trial *sdk.Trial, earlier memo, resumed bool, ownLine func(string) bool) (*reading, error) {
-	r := &reading{Trainer: t, trial: trial, memo: earlier, metrics: map[string]float64{}, cost: -1}
+	r := &reading{Trainer: t, trial: trial, memo: earlier, resumed: resumed, metrics: map[string]float64{}, cost: -1}
 	options := series.Options{
 		Loss: t.config.Metric, Extra: t.config.Extra, Cost: t.config.Cost, Summary: trial.Summary, Maximize: trial.Maximize,
 		Steps: trial.Steps, Params: numbers(trial), Habits: earlier.Habits, Resumed: earlier.Numbering, Folds: earlier.Folds,
@@ -166,23 +169,37 @@ func (r *reading) relay() {
 func (r *reading) show(c *series.Curve) {
 	if c != r.shown && r.sent > 0 {
 		_ = r.trial.Send(sdk.Event{Kind: sdk.EventRetract})
-		r.sent, r.metrics = 0, map[string]float64{}
+		r.sent, r.best, r.metrics = 0, series.Point{}, map[string]float64{}
 	}
 	if r.shown = c; c == nil || r.sent == len(c.Points) {
 		return
 	}
 	r.setCost()
-	r.remember(c.Numbering, r.sources()[0].Folds())
+	r.remember(c, r.sources()[0].Folds())
 	for ; r.sent < len(c.Points); r.sent++ {
-		// The best step's metrics follow its report, once the next step shows that they have all come.
-		if r.trial.Summary == "best" && r.sent > 0 && r.sent == len(c.Points)-1 {
-			r.setMetrics(c.Points[r.sent-1])
+		if r.trial.Summary == "best" {
+			_ = r.settleBest()
+			if p := c.Points[r.sent]; p.Step == c.Best().Step {
+				r.best = p
+				_ = r.setMetrics(p) // a change of unit is an error at the end
+			}
 		}
 		if err := r.trial.Report(c.Points[r.sent].Step, c.Points[r.sent].Value); err != nil && r.stop != nil && r.stoppedAt == 0 {
 			r.stoppedAt = c.Points[r.sent].Step
 			r.stop(err)
 		}
 	}
+}
+
+// settleBest reports the best step again if its metrics have changed since. They belong to the report that follows them.
+func (r *reading) settleBest() (err error) {
+	if changes := r.changes; r.best.Step > 0 {
+		if err = r.setMetrics(r.best); r.changes != changes {
+			_ = r.trial.Report(r.best.Step, r.best.Value)
+		}
+	}
+	r.best = series.Point{}
+	return err
 }
 
 // step returns the last step that the trial has been told of.
@@ -268,7 +285,7 @@ func (r *reading) setMetrics(at series.Point) (err error) {
 			}
 			old, known := r.metrics[name]
 			if !given[text.Key(name)] && (known && math.Float64bits(old) != math.Float64bits(m.Value) || !known && len(r.metrics) < limit) {
-				r.metrics[name] = m.Value
+				r.metrics[name], r.changes = m.Value, r.changes+1
 				r.trial.SetMetric(name, m.Value)
 			}
 		}
@@ -298,6 +315,10 @@ func (r *reading) close(whole bool) (series.Result, error) {
 	sources := r.sources()
 	result, err := sources[0].Close(whole)
 	switch s := sources[0]; {
+	case !s.Has() && s.err == nil && r.memo.Last != nil: // an interrupted run had left nothing to train
+		return series.Result{Loss: *r.memo.Last}, nil
+	case s == r.own && err != nil && s.err == nil && r.trial.Dir != "":
+		return result, fmt.Errorf("in $FORETUNE_METRICS, the only source once it is written: %w", err)
 	case s.err != nil:
 		return result, series.Unclear(s.err.Error())
 	case s == r.named && s.Empty() && r.tracker != "":
@@ -310,7 +331,7 @@ func (r *reading) close(whole bool) (series.Result, error) {
 		return result, err
 	}
 	for _, name := range r.config.Bounded {
-		if faults := each(sources, func(s *source) error { return s.Missing(name) }); !slices.Contains(faults, nil) {
+		if faults := each(sources, func(s *source) error { return s.Missing(name) }); !slices.Contains(faults, nil) && !r.resumed {
 			return result, fmt.Errorf("the study bounds %q: %w", name, faults[0])
 		}
 	}
@@ -323,14 +344,13 @@ func (r *reading) close(whole bool) (series.Result, error) {
 // deliver tells the trial all that it has not had, and returns the error of a number that cannot be compared with other trials'.
 func (r *reading) deliver(result series.Result) error {
 	r.setCost()
-	var at series.Point
-	if r.show(result.Curve); result.Curve != nil && r.trial.Summary == "best" {
-		// Metrics belong to the report before them.
-		if at = result.Curve.Best(); at.Step > 0 && at.Step != result.Curve.Points[r.sent-1].Step {
-			_ = r.trial.Report(at.Step, at.Value)
-		}
+	var err error
+	if r.show(result.Curve); result.Curve != nil && r.trial.Summary == "best" && result.Curve.Best().Step > 0 {
+		r.best = result.Curve.Best()
+		err = r.settleBest()
+	} else {
+		err = r.setMetrics(series.Point{})
 	}
-	err := r.setMetrics(at)
 	if result.Series != "" {
 		err = cmp.Or(err, r.checkUnit(r.config.Metric, result.Unit))
 	}

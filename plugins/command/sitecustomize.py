@@ -39,12 +39,11 @@ def _plain(value: Any) -> Any:
 
 
 def _write(run: object, values: Mapping[str, Any], step: Any = None) -> None:
-    """Append one line. A later run in this process, as for the next fold, is told from the first."""
+    """Append one line. Runs are numbered, since a script may start one for each fold."""
     row = _plain(values)
     if step is not None:
         row.setdefault("step", _plain(step))
-    if _runs.setdefault(run, len(_runs) + 1) > 1:
-        row.setdefault("run", _runs[run])
+    row.setdefault("run", _runs.setdefault(run, len(_runs) + 1))
     with open(os.path.join(HERE, LIBRARY + ".jsonl"), "ab", buffering=0) as file:
         file.write(json.dumps(row).encode() + b"\n")
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -47,7 +48,9 @@ func (t *Trainer) setSource() (err error) {
 }
 
 // shares reports whether every trial's metrics file has the same pattern.
-func (t *Trainer) shares() bool { return t.from != nil && !ownMacro.MatchString(t.config.From) }
+func (t *Trainer) shares() bool {
+	return t.from != nil && !ownMacro.MatchString(path.Clean(filepath.ToSlash(t.config.From)))
+}
 
 func (t *Trainer) refuseSharing() error {
 	if !t.shares() {

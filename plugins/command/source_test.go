@@ -1,6 +1,7 @@
 package command_test
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -126,6 +127,16 @@ func TestAResumedRunKeepsItsFoldsAndPhases(t *testing.T) {
 		r.start(t.Context(), newTrainer(t, command.Config{Command: program("print", c.first)})).wait()
 		r.again().start(t.Context(), newTrainer(t, command.Config{Command: program("print", c.second)})).want(t, 6, c.want)
 	}
+}
+
+func TestAResumedRunMayHaveNothingLeftToTrain(t *testing.T) {
+	r := newRun(t, `{}`)
+	r.Steps = 2
+	ctx, interrupt := context.WithCancel(t.Context())
+	r.start(ctx, newTrainer(t, command.Config{Command: program("write", "-", "epoch 1 loss=3\nepoch 2 loss=2\n", "wait", "never")}))
+	eventually(t, "the last step", func() bool { return len(r.curve()) == 2 })
+	interrupt()
+	r.wait().again().start(t.Context(), newTrainer(t, command.Config{Command: program("print", "nothing to do")})).want(t, 2, curve{})
 }
 
 func TestTheStudyGetsTheMetricsOfTheBestStep(t *testing.T) {

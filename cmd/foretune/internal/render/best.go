@@ -59,6 +59,8 @@ func (s Summary) status(b *strings.Builder) {
 	r := s.Result
 	if r.Reason == "" {
 		linef(b, "The study is running.")
+	} else if r.Reason == tuner.ReasonFailures && slices.ContainsFunc(r.Trials, func(t tuner.Trial) bool { return t.Interrupted && t.Error != "" }) {
+		linef(b, "The study ended: a trial's loss could not be read.")
 	} else {
 		linef(b, "The study ended: %s.", r.Reason)
 	}

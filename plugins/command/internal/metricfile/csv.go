@@ -8,6 +8,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/foretune/foretune/plugins/command/internal/series"
 )
 
 // A table is CSV with a header. Its separator is a comma, a semicolon or a tab.
@@ -78,14 +80,17 @@ func (t *table) take(cells []string) error {
 	switch {
 	case filled == 0 || slices.Equal(cells, t.header): // a second run's header
 		return nil
-	case t.header == nil:
+	case t.header == nil || !slices.ContainsFunc(t.header, func(name string) bool { return name != "" && !slices.Contains(cells, name) }): // or a later run's, with other columns
 		return t.begin(cells)
 	case len(cells) < len(t.header) || filled > len(t.header):
 		return fmt.Errorf("has %d cells, but the header has %d: %.60q", len(cells), len(t.header), strings.Join(cells, string(t.comma)))
 	}
 	for i, name := range t.header {
 		switch {
-		case name == "": // the index of a data frame
+		case name == "": // the index of a data frame, which may have a row for the mean
+			if senses.Of(cells[i])&series.MeanWord != 0 {
+				t.context += cells[i] + "|"
+			}
 		case cells[i] != "":
 			t.sparse[i] = t.sparse[i] || t.empty[i]
 			t.text(name, cells[i])
@@ -112,6 +117,7 @@ func (t *table) begin(header []string) error {
 		}
 		seen[name] = true
 	}
+	t.rows = 0
 	t.header, t.sparse, t.empty = slices.Clone(header), make([]bool, len(header)), make([]bool, len(header))
 	return nil
 }

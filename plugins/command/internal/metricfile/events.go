@@ -45,6 +45,7 @@ type events struct {
 	epochs  bool // rows have an epoch, which may be written after their other values
 	torn    bool // the file ends within an event
 	count   int
+	zeros   map[string]int // by a row's first name, how many have come at step 0; nil once a step has been given
 }
 
 func (e *events) parse(data []byte, left int64, last bool) (used int64, _ error) {
@@ -86,6 +87,14 @@ func (e *events) idle(last bool) {
 func (e *events) flush() {
 	if !e.Step.Found {
 		e.Step = series.Count{Found: true, N: float64(max(e.step, 0))}
+		if e.step == 0 && !e.Epoch.Found && len(e.Fields) > 0 { // values that are logged with no step all have 0
+			if name := e.Fields[0].Name; e.zeros != nil {
+				e.Step.N = float64(e.zeros[name])
+				e.zeros[name]++
+			}
+		} else if e.step > 0 {
+			e.zeros = nil
+		}
 	}
 	e.end()
 	e.started = false

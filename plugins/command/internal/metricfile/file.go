@@ -145,7 +145,7 @@ func (f *file) recognise(start []byte) bool {
 	row.emit = f.emit
 	switch text := bytes.TrimLeft(start, "\ufeff \t\r\n"); {
 	case isEvents(f.path):
-		f.format = &events{row: row}
+		f.format = &events{row: row, zeros: map[string]int{}}
 	case len(text) == 0:
 		return false
 	case text[0] == '{' || text[0] == '[':

@@ -43,6 +43,7 @@ type Follower struct {
 	base, pattern string
 	roots         []string
 	files         map[string]*file
+	skipped       []fs.FileInfo
 }
 
 // Follow returns a follower of a pattern, which may hold * and **, and is relative to dir.
@@ -80,8 +81,17 @@ func (f *Follower) Skip(stale func(path string) bool) {
 	for _, path := range paths {
 		if stale(path) {
 			f.file(path).skip()
+			f.skipped = append(f.skipped, f.files[path].info)
 		}
 	}
+}
+
+// wasSkipped reports whether a file is another run's under a new name.
+func (f *Follower) wasSkipped(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && slices.ContainsFunc(f.skipped, func(old fs.FileInfo) bool {
+		return old != nil && os.SameFile(old, info) && old.ModTime().Equal(info.ModTime())
+	})
 }
 
 // Poll calls add with each whole row that is new. With last, the program has run to its end, so no row is still being written.
@@ -89,6 +99,9 @@ func (f *Follower) Skip(stale func(path string) bool) {
 func (f *Follower) Poll(add func(*series.Record), last bool) error {
 	paths, err := f.Files()
 	for _, path := range paths {
+		if f.files[path] == nil && f.wasSkipped(path) {
+			f.file(path).skip()
+		}
 		if fault := f.file(path).poll(add, last); fault != nil && !errors.Is(fault, fs.ErrNotExist) && err == nil {
 			err = fmt.Errorf("%s: %w", path, fault)
 		}

@@ -104,16 +104,17 @@ func TestAFileReadsTheSameHoweverItGrows(t *testing.T) {
 
 func TestFilesAsTheyAreSaved(t *testing.T) {
 	for content, want := range map[string]string{
-		"\ufeffstep,loss\n1,0.5":                           "1:0.5",
-		"# a comment\n\n  Step ;  loss \n1; 5e-1\n;\n":     "1:0.5",
-		"step\tacc\tloss\n1\t\t0.5\n":                      "1:0.5",
-		",step,loss\n0,1,0.5\n,step,loss\n0,2,nan\n":       "1:0.5 2:NaN",
-		"step;loss\n1;0,5\n":                               "?",
-		"step,loss,lr\n1,0.5,1\n2,,1\n":                    "1:0.5 ?",
-		"step,loss,test\n1,0.5,\n2,,1\n":                   "1:0.5",
-		"step,loss,lr\n1,,1\n2,0.5,\n3,,1\n":               "2:0.5",
-		`{"loss": NaN}` + "\n\n" + `{"loss":-Infinity}`:    "0:NaN 0:-Inf",
-		`{"loss": "0.5", "step": 1}` + "\n{\"loss\":null}": "1:0.5 ?",
+		"\ufeffstep,loss\n1,0.5":                            "1:0.5",
+		"# a comment\n\n  Step ;  loss \n1; 5e-1\n;\n":      "1:0.5",
+		"step\tacc\tloss\n1\t\t0.5\n":                       "1:0.5",
+		",step,loss\n0,1,0.5\n,step,loss\n0,2,nan\n":        "1:0.5 2:NaN",
+		"step,loss,acc\n1,0.5,9\nstep,acc,loss\n2,8,0.25\n": "1:0.5 2:0.25",
+		"step;loss\n1;0,5\n":                                "?",
+		"step,loss,lr\n1,0.5,1\n2,,1\n":                     "1:0.5 ?",
+		"step,loss,test\n1,0.5,\n2,,1\n":                    "1:0.5",
+		"step,loss,lr\n1,,1\n2,0.5,\n3,,1\n":                "2:0.5",
+		`{"loss": NaN}` + "\n\n" + `{"loss":-Infinity}`:     "0:NaN 0:-Inf",
+		`{"loss": "0.5", "step": 1}` + "\n{\"loss\":null}":  "1:0.5 ?",
 	} {
 		f := newFolder(t, t.TempDir())
 		f.write("m.csv", content, os.O_TRUNC)
@@ -156,6 +157,30 @@ func TestStaleEventsAndImagesArePassedOver(t *testing.T) {
 	f.want("2:1")
 }
 
+func TestARenamedFileIsStillStale(t *testing.T) {
+	f := newFolder(t, t.TempDir())
+	f.write("m.csv", "loss\n1\n", os.O_TRUNC)
+	f.Skip(func(string) bool { return true })
+	if err := os.Rename(filepath.Join(f.dir, "m.csv"), filepath.Join(f.dir, "old.csv")); err != nil {
+		t.Fatal(err)
+	}
+	f.want("")
+}
+
+func TestEveryEvaluationInAFileCanBeTheBest(t *testing.T) {
+	for name, content := range map[string]string{
+		"m.csv":    "epoch,step,loss\n0,0,0.5\n0,4,5\n0,9,4\n1,14,1\n1,19,3\n",
+		"tfevents": event(0, "loss", 5) + event(0, "loss", 1) + event(0, "loss", 4),
+	} {
+		f, table := newFolder(t, t.TempDir()), series.New(series.Options{Loss: "loss", Summary: "best"})
+		f.write(name, content, os.O_TRUNC)
+		err := f.Poll(table.Add, true)
+		if got, fault := table.Close(true); err != nil || fault != nil || got.Loss != 1 {
+			t.Errorf("%s gave %v, %v, %v", name, got.Loss, err, fault)
+		}
+	}
+}
+
 func TestDamage(t *testing.T) {
 	good := event(1, "loss", 1)
 	for _, c := range []struct{ name, content, want string }{
@@ -193,6 +218,8 @@ func TestFilesAndCellsTellSeriesApart(t *testing.T) {
 		{map[string]string{"train/tfevents": event(1, "loss", 1), "validation/tfevents": event(1, "loss", 2)}, "validation/loss", "", 2},
 		{map[string]string{"fold_0/m.csv": "epoch,loss\n1,9\n2,1\n", "fold_1/m.csv": "epoch,loss\n1,9\n2,2\n"}, "loss", "mean", 1.5},
 		{map[string]string{"m.csv": "fold,loss\n0,1\n1,2\n"}, "loss", "mean", 1.5},
+		{map[string]string{"m.csv": ",loss\n0,1\n1,2\nmean,1.5\nstd,7\n"}, "mean loss", "", 1.5},
+		{map[string]string{"m.jsonl": `{"fold": 0}` + "\n" + `{"loss": 1}` + "\n" + `{"fold": 1}` + "\n" + `{"loss": 2}`}, "loss", "mean", 1.5},
 		{map[string]string{"m.csv": "rank,step,loss\n0,1,1\n1,1,2\n"}, "rank 0 loss", "", 1},
 		{map[string]string{"m.csv": "mode,step,loss\nval,1,1\ntrain,1,2\n"}, "val loss", "", 1},
 	} {

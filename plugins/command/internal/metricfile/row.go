@@ -23,6 +23,8 @@ type row struct {
 	emit                func(*row)
 
 	ownFold, rank, context, wording string
+	heads                           bool // the row names a fold
+	heading                         string
 }
 
 func (r *row) number(name string, value float64) {
@@ -38,6 +40,7 @@ func (r *row) number(name string, value float64) {
 		}
 	case sense&(series.FoldWord|series.RepeatWord) != 0 && whole && last == name:
 		r.ownFold += fmt.Sprintf("%s %.0f|", name, value)
+		r.heads = r.heads || sense&series.FoldWord != 0
 	case sense&series.RankWord != 0 && whole && last == name && !strings.EqualFold(name, "gpu"):
 		r.rank += fmt.Sprintf("%s %.0f|", name, value)
 	default:
@@ -54,7 +57,7 @@ func (r *row) text(name, cell string) {
 		}
 	}
 	switch {
-	case senses.Of(cell)&series.SplitWord != 0:
+	case senses.Of(cell)&(series.SplitWord|series.MeanWord) != 0:
 		r.context += cell + "|"
 		return
 	case !strings.ContainsAny(cell, "0123456789") && len(r.wording) < 100:
@@ -69,18 +72,24 @@ func (r *row) missing(name, fault string) {
 
 // end emits the row, and begins the next.
 func (r *row) end() {
-	if r.Fold, r.Place = r.fold, r.place; r.ownFold+r.rank != "" {
+	if r.heads && len(r.Fields) == 0 { // a row that only names a fold heads the later ones
+		r.heading = r.ownFold
+	}
+	if r.Fold, r.Place = r.fold, r.place; r.ownFold+r.rank+r.heading != "" {
 		r.Fold, r.Place = r.fold+r.ownFold, r.place+r.rank
+		if !r.heads && r.heading != "" {
+			r.Fold = r.fold + r.heading
+		}
 	}
 	for i := range r.Fields {
 		r.Fields[i].Context, r.Fields[i].Wording = strings.TrimSuffix(r.context, "|"), r.writer+r.wording
 	}
-	r.Held = r.ownFold == ""
+	r.Held = r.ownFold == "" || !r.heads && r.heading != ""
 	if len(r.Fields) > 0 || r.Epoch.Found || r.Step.Found {
 		r.emit(r)
 	}
 	r.Fields, r.Epoch, r.Step = r.Fields[:0], series.Count{}, series.Count{}
-	r.ownFold, r.rank, r.context, r.wording = "", "", "", ""
+	r.ownFold, r.rank, r.context, r.wording, r.heads = "", "", "", "", false
 }
 
 // hash is the same for a row whatever the order of its columns, and however many are empty.

@@ -16,8 +16,11 @@ func (s *scanner) inherit() {
 	s.Step.Found = s.Step.Found && !(s.Step.Held && s.Epoch.Found)
 
 	bare := len(s.Fields) == 0 && !s.Bar
-	if bare && s.context != "" && bytes.Count(s.prose, []byte(" ")) <= maxHeading {
+	if bare && s.context != "" && bytes.Count(s.prose, []byte(" ")) <= maxHeading || bare && s.context != "" && s.epoch.Found && len(s.Line) < maxName {
 		s.heading = strings.Clone(s.context)
+	}
+	if s.ownFold != "" && bare && s.finished { // "Fold 1 done" comes after its values
+		s.ownFold = "run after " + s.ownFold[strings.LastIndexByte(s.ownFold, ' ')+1:]
 	}
 	if s.ownRepeat != "" && bare && !strings.Contains(s.Line, "=") || s.ownRepeat != "" && bare && strings.Contains(s.Line, "==") {
 		s.repeat = s.ownRepeat
@@ -36,7 +39,9 @@ func (s *scanner) inherit() {
 	s.rich = strings.Contains(s.Line, " • ") && s.Epoch.Found || s.rich && at(s.Line, 0) == ' '
 	for i := range s.Fields {
 		f := &s.Fields[i]
-		if f.Context == "" && s.heading != "" && !namesSplit(f.Name) {
+		if s.heading != "" && namesSplit(f.Name) { // so the program's names tell its splits apart
+			s.heading = ""
+		} else if f.Context == "" {
 			f.Context = s.heading
 		}
 		if f.Kind == "" && inner {

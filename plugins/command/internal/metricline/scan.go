@@ -1,7 +1,10 @@
 package metricline
 
 import (
+	"math"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -18,6 +21,10 @@ const (
 var (
 	// aside is a short bracket that ends a name, as in "time (s):" or "mAP50(B)=".
 	aside = regexp.MustCompile(`^( ?\([^:=)]{0,14}\)) *[:='"]`)
+	// ordinalFold is "2nd fold" or "2-fold".
+	ordinalFold = regexp.MustCompile(`(?i)^(\d+)(?:(?:st|nd|rd|th) |-)fold`)
+	// lastWord ends a line such as "loss=0.3 split=val" or "loss: 0.3 (val)".
+	lastWord = regexp.MustCompile(`[=:(\[] ?['"]?(\w+)[ )\]}'"]*$`)
 	// glued is a tag written as one word, such as rank0 or fold_2.
 	glued = regexp.MustCompile(`^([A-Za-z]+)[-_#]?(\d+)$`)
 )
@@ -31,10 +38,14 @@ type scanner struct {
 	carried  string   // the split that the line's last field named
 	keys     []string // of the objects that are open, which outlast a line while the next is indented
 	batch    bool
+	early    bool // the line says that it is from before training
 	finished bool
 	rich     bool // the line belongs to a bar that the rich library drew
 	resumed  bool // the program may go on from a checkpoint, so its first heading may have any count
 
+	lead               series.Count // the last number that opened a line as its counter
+	lines              int
+	folds              int // that have had no number
 	epoch, step        series.Count
 	heading            string
 	fold, repeat       string
@@ -44,6 +55,7 @@ type scanner struct {
 func (s *scanner) scan(line string, draft, bar bool) {
 	s.Record = series.Record{Fields: s.Fields[:0], Line: line, Stream: s.Stream, Time: s.Time, Draft: draft, Bar: bar}
 	s.from, s.to, s.prose, s.context, s.carried, s.batch, s.finished, s.ownFold, s.ownRepeat = 0, 0, s.prose[:0], "", "", false, false, "", ""
+	s.early, s.lines = false, s.lines+1
 	if strings.IndexByte(" \t,}", at(line, 0)) < 0 {
 		s.keys = s.keys[:0]
 	}
@@ -60,10 +72,20 @@ func (s *scanner) scan(line string, draft, bar bool) {
 		}
 	}
 	s.endWords()
-	if lead != "" && (s.Epoch.Found || s.Step.Found) { // so it is not the counter, but what a launcher puts before each rank's lines
+	switch n := parseFloat(lead); {
+	case lead == "":
+	case s.Epoch.Found || s.Step.Found: // so it is not the counter, but what a launcher puts before each rank's lines
 		s.Place = "rank " + lead
-	} else if lead != "" {
-		s.Step = series.Count{Found: true, N: parseFloat(lead)}
+	case at(line, skip(line, 0)+len(lead)+2) != ' ' || strings.Contains(line, "]   ") || n <= 1 || s.lead.Found && n >= s.lead.N: // and not a process's number
+		s.Step = series.Count{Found: true, N: n}
+		s.lead = s.Step
+	}
+	if s.context != "" && len(s.Fields) > 0 && slices.Contains(lastWord.FindStringSubmatch(line[max(0, len(line)-32):]), s.context) {
+		for i := range s.Fields {
+			if f := &s.Fields[i]; !namesSplit(f.Name) {
+				f.Context = s.context
+			}
+		}
 	}
 	s.inherit()
 }
@@ -151,7 +173,14 @@ func (s *scanner) word(start, end int) int {
 	}
 	if len(word) > maxName || isDigit(word[0]) && (!signed || numberEnd(line, start) == end) {
 		s.endWords()
-		return max(after, s.progress(start)*one(s.Epoch.Found && !s.Bar))
+		if number := ordinalFold.FindStringSubmatch(line[start:min(len(line), end+len(" fold"))]); number != nil {
+			s.ownFold = "fold " + number[1]
+			return start + len(number[0])
+		}
+		if s.Epoch.Found && !s.Bar && len(s.Fields) == 0 {
+			return max(after, s.progress(start))
+		}
+		return after
 	}
 	if last := s.count(word, sense, from, sign == '=', at(line, end) == '\''); last > 0 {
 		return last
@@ -175,13 +204,14 @@ func (s *scanner) word(start, end int) int {
 	case last > 0 && (signed || f.Fault == "" && !isWhole(f.Text)): // in prose, a whole number after a word is rarely its value
 		f.Loose = !signed
 		return s.addField(f, last)
+	case !signed && (s.Epoch.Found || s.Step.Found) && is(line[from:wordEnd(line, from)], placeholder):
 	case !signed:
 		return after
 	}
 	// What follows is not a number.
 	text := strings.Trim(line[from:from+strings.IndexAny(line[from:min(len(line), from+maxName)]+" ", " ,;|}])")], `'"<>`)
 	counted := s.Epoch.Found || s.Step.Found
-	if is(text, placeholder) || text != "" && strings.Trim(text, "-?") == "" || counted && text == "" && from == len(line) {
+	if is(text, placeholder) || text != "" && strings.Trim(text, "-?") == "" || counted && (from == len(line) || text != "" && !strings.ContainsFunc(text, isAlphanumeric)) {
 		return s.addField(series.Field{Fault: notOneNumber(text)}, from)
 	}
 	s.endWords()
@@ -191,13 +221,6 @@ func (s *scanner) word(start, end int) int {
 		return last
 	}
 	return from
-}
-
-func one(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
 }
 
 // count reads the number at from if word makes it a counter, a fold or a rank, and returns where it ends, or 0.
@@ -215,6 +238,12 @@ func (s *scanner) count(word string, sense series.Sense, from int, assigned, key
 		s.endWords()
 		s.from, s.to, from = from+1, from+n, skip(line, from+n+1)
 	}
+	if rest := line[from:]; sense&series.FoldWord != 0 && (strings.HasPrefix(rest, "no.") || strings.HasPrefix(rest, "No.")) {
+		from = skip(line, from+len("no."))
+	} else if word == "CV" && strings.HasPrefix(rest, "] END") { // scikit-learn, which numbers its folds only when it is more verbose
+		s.folds++
+		s.ownFold = "cv " + strconv.Itoa(s.folds)
+	}
 	quoted := at(line, from) == '\''
 	if strings.IndexByte("['\"#", at(line, from)) >= 0 {
 		from = skip(line, from+1)
@@ -224,15 +253,20 @@ func (s *scanner) count(word string, sense series.Sense, from int, assigned, key
 	if !isDigit(at(line, from)) || !isWhole(number) && sense&series.EpochWord == 0 {
 		return 0
 	}
-	c := series.Count{Found: true, N: parseFloat(number), Held: !assigned, Keyed: keyed, Quoted: quoted, Real: quoted || !isWhole(number)}
+	c := series.Count{Found: true, N: parseFloat(number), Heading: s.lines, Held: !assigned, Keyed: keyed, Quoted: quoted, Real: quoted || !isWhole(number)}
 	if slash := skip(line, end); at(line, slash) == '/' && isDigit(at(line, skip(line, slash+1))) {
 		from = skip(line, slash+1)
 		end = digitsEnd(line, from)
 		c.Total = parseFloat(line[from:end])
 	}
 	words := line[s.from:s.to]
-	if continues(line, end) || at(line, end) == '%' || is(words[strings.LastIndexByte(words, ' ')+1:], elsewhere) {
+	before := senses.Of(words[strings.LastIndexByte(words, ' ')+1:])
+	counted := s.Epoch.Found || s.Step.Found
+	if continues(line, end) || at(line, end) == '%' || before&elsewhere != 0 || sense&series.RepeatWord != 0 && counted { // "episode 3 seed 41"
 		return 0
+	}
+	if s.finished = s.finished || before&about != 0; !counted {
+		s.Prefix = line[:strings.LastIndex(line[:from], word)]
 	}
 	switch s.endWords(); {
 	case s.tag(word, sense, number):
@@ -270,10 +304,11 @@ func (s *scanner) endWords() {
 		var word string
 		word, rest, _ = strings.Cut(rest, " ")
 		sense := senses.Of(word)
-		if sense&(series.SplitWord|averaged) != 0 && len(s.context) < maxName && !strings.Contains(s.context, word) &&
+		if sense&(series.SplitWord|series.MeanWord) != 0 && len(s.context) < maxName && !strings.Contains(s.context, word) &&
 			(!strings.EqualFold(word, "training") || word == words || is(rest[:wordEnd(rest, 0)], dataset)) {
 			s.context, s.carried = strings.TrimPrefix(s.context+"|"+word, "|"), ""
 		}
+		s.early = s.early || sense&untrained != 0
 		if s.finished = s.finished || sense&finished != 0; word != "" && len(s.prose) < maxName && !isDigit(word[0]) && !isDigit(word[len(word)-1]) {
 			s.prose = append(append(s.prose, word...), ' ')
 		}
@@ -284,7 +319,12 @@ func (s *scanner) endWords() {
 func (s *scanner) addField(f series.Field, end int) int {
 	words := s.Line[s.from:s.to]
 	s.from = s.to
-	f.Name, f.Wording = words, string(s.prose)
+	if strings.HasSuffix(words, ".py") { // where a warning comes from
+		return end
+	}
+	if f.Name, f.Wording = words, string(s.prose); s.early && !s.Epoch.Found && !s.Step.Found {
+		f.Kind, f.Aside = "initial", true
+	}
 	for i := len(s.keys) - 1; i >= 0; i-- {
 		if s.keys[i] != "" && len(f.Name) < maxName {
 			f.Name = s.keys[i] + " " + f.Name
@@ -300,7 +340,8 @@ func (s *scanner) addField(f series.Field, end int) int {
 	}
 	// "0.31 (0.42)" is a batch's value, and the average so far.
 	if from := skip(s.Line, end); at(s.Line, from) == '(' && f.Fault == "" {
-		if g, last := readValue(s.Line, skip(s.Line, from+1)); last > 0 && at(s.Line, last) == ')' && strings.Contains(g.Text, ".") {
+		if g, last := readValue(s.Line, skip(s.Line, from+1)); last > 0 && at(s.Line, last) == ')' && strings.Contains(g.Text, ".") &&
+			(s.Progress.Found || s.Step.Found || math.Abs(g.Value) > math.Abs(f.Value)/4) { // else it is a mean and its deviation
 			f.Kind = "batch"
 			s.Fields = append(s.Fields, f)
 			f.Kind, f.Value, f.Text, end = "average", g.Value, g.Text, last

@@ -2,6 +2,7 @@ package metricline
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"regexp"
@@ -48,9 +49,20 @@ func TestEveryReadingIsOffered(t *testing.T) {
 		{"loss", "[rank0]: epoch 1 loss: 4\n[rank1]: epoch 1 loss: 6", []float64{4, 6}},
 		{"loss", "0: epoch 1 loss: 4\n1: epoch 1 loss: 6", []float64{4, 6}},
 
+		{"loss", "epoch=1 loss=5 split=val\nepoch=1 loss=2 split=train", []float64{5, 2}},
+		{"loss", "epoch 1 loss: 5 (val)\nepoch 1 loss: 2 (train)", []float64{5, 2}},
+		{"loss", "epoch 1 loss: 5\nNow evaluating the final model on the held-out test data\nloss: 9", []float64{5, 9}},
+		{"rmse", "rmse: 5\nrmse: 2\nMean rmse: 3.5", []float64{2, 3.5}},
+		{"test", "[CV] END ... score: (test=0.5) total time= 0.1s\n[CV] END ... score: (test=1.5) total time= 0.1s", []float64{1}},
+		{"loss", "1st fold loss: 1\n2nd fold loss: 2", []float64{1.5}},
+		{"loss", "Fold no. 1\nloss: 1\nFold no. 2\nloss: 2", []float64{1.5}},
+		{"loss", "Split 1: loss=1\nSplit 2: loss=2", []float64{1.5}},
+
 		// No word here is one that the reader knows.
 		{"loss", "G: loss=1\nD: loss=2", []float64{1, 2}},
 		{"acc", "epoch 1 acc=1\n[EMA] epoch 1 acc=2\nepoch 2 acc=3\n[EMA] epoch 2 acc=4", []float64{3, 4}},
+		{"loss", "10:00:01 [default0]:epoch 1 loss: 4\n10:00:02 [default1]:epoch 1 loss: 6", []float64{4, 6}},
+		{"loss", "cuda:0 epoch 1 loss: 9\ncuda:1 epoch 1 loss: 8\ncuda:0 epoch 2 loss: 4\ncuda:1 epoch 2 loss: 6", []float64{4, 6}},
 		{"acc", "cifar | acc: 1\nsvhn | acc: 2\ncifar | acc: 3\nsvhn | acc: 4", []float64{4, 3}},
 	} {
 		refusal := read(options{Loss: c.name}, c.output, 3)
@@ -89,6 +101,24 @@ func TestALossRoundedToNothingIsRefused(t *testing.T) {
 	}
 }
 
+func TestFoldsThatNothingNames(t *testing.T) {
+	const run = "epoch 1 loss=3\nepoch 2 loss=2\n"
+	for _, c := range []struct {
+		options      options
+		output, want string
+	}{
+		{options{Steps: 2}, run + run, "steps: 4"},
+		{options{}, run + run + run, "summary: mean"},
+		{options{Steps: 6}, run + run + run, "<nil>"},
+		{options{Summary: "mean"}, "fold 1 loss: 1\nfold 2 loss: None\nfold 3 loss: 3\n", "in fold 2"},
+		{options{Summary: "mean"}, "Fold 1\nloss: 5\nFold 2\nloss: 1\nRefitting on all of it\nloss: 0.5\n", "the last has another"},
+	} {
+		if got := read(c.options, c.output, 5); !strings.Contains(fmt.Sprint(got.err), c.want) {
+			t.Errorf("%q gave %v, %v; want %s", c.output, got.Loss, got.err, c.want)
+		}
+	}
+}
+
 func TestMeans(t *testing.T) {
 	for _, c := range []struct {
 		output, curve string
@@ -106,6 +136,10 @@ func TestMeans(t *testing.T) {
 		{"cv=2\nloss: 4\nloss: 2\n", "1:4 2:2", 0, nil},
 		{"fold 2 loss=2\nfold 1 loss=4\nAll of them:\nfold 1 loss=4\nfold 2 loss=2\n", "1:2 2:4", 2, nil},
 		{"seed 1\nfold 1 loss=1\nfold 2 loss=2\nseed 2\nfold 1 loss=3\nfold 2 loss=6\n", "1:1 2:2 3:3 4:6", 4, nil},
+		{"epoch 1 loss=9\nepoch 2 loss=4\nepoch 1 loss=9\nepoch 2 loss=2\n", "1:4 2:2", 1, nil},
+		{"loss: 4\nFold 1 done\nloss: 2\nFold 2 done\n", "1:4 2:2", 1, nil},
+		{"Fold 1\nloss: 4\nFold 2\nloss: 2\nFinal loss: 9\n", "1:4 2:2", 1, nil},
+		{"step 0 loss=4\nstep 1 loss=2\nstep 0 loss=3\n", "1:4 2:2", 0, nil},
 		{"fold 3 loss=3\n", "3:3", 1, []string{"fold 1", "fold 2"}},
 	} {
 		got := read(options{Summary: "mean", Folds: c.folds}, c.output, 4)

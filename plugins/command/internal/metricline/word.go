@@ -17,8 +17,9 @@ const (
 	elsewhere                           // a counter after it is not where the run has got to, as in "best epoch 3"
 	numbered                            // the number after it is part of a name, as in "top 5"
 	dataset                             // it makes "training" a split, as in "training set", rather than prose
-	averaged
+	untrained                           // what follows it is from before training
 	finished
+	about // a counter after it is mentioned, and heads nothing: "saved at epoch 3"
 )
 
 var senses = series.Senses(map[series.Sense]string{
@@ -29,7 +30,8 @@ var senses = series.Senses(map[series.Sense]string{
 	elsewhere:   "best max num total of per every start",
 	numbered:    "top class",
 	dataset:     "set data results metrics phase split",
-	averaged:    "mean average avg overall",
+	untrained:   "before sanity initial untrained",
+	about:       "at after from",
 	finished:    "done finished complete completed ended",
 })
 
@@ -44,6 +46,8 @@ func at(s string, i int) byte {
 }
 
 func isDigit(c byte) bool { return c-'0' < 10 }
+
+func isAlphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 
 func isLetter(s string, i int) bool {
 	if c := at(s, i); c < utf8.RuneSelf {

@@ -47,15 +47,19 @@ type Curve struct {
 	options *Options
 	inner   bool // it counts by the inner counter, even where there are epochs
 
-	unit     unit
-	count    Count // at the last value
-	position float64
-	field    Field // the last value
-	draft    bool
-	values   int
-	restarts int
-	ordinal  bool // the counter tells steps apart, but does not number them
-	several  bool // a step has had more than one value, so a value does not end its step
+	unit      unit
+	count     Count // at the last value
+	position  float64
+	field     Field // the last value
+	draft     bool
+	values    int
+	runs      []int // the last step of each run of the counter, but the latest
+	again     *repeat
+	replaying bool
+	before    *Point  // a value that came before the first heading
+	seen      float64 // the highest epoch of any record
+	ordinal   bool    // the counter tells steps apart, but does not number them
+	several   bool    // a step has had more than one value, so a value does not end its step
 
 	point     Point
 	open      bool // point has not been added yet
@@ -67,10 +71,19 @@ type Curve struct {
 	best, prior Point // with and without last
 }
 
+// A repeat is a value whose counter has gone back, and which that step had already.
+type repeat struct {
+	Record
+	field Field
+	mark  mark
+	count float64
+}
+
 // counter returns the counter of a record that numbers this curve's steps.
 func (c *Curve) counter(r *Record) (unit, Count) {
 	switch {
-	case r.Epoch.Found && !c.inner && c.unit != steps:
+	// An epoch's own line replaces the steps before it, unless they are what the study counts.
+	case r.Epoch.Found && !c.inner && (c.unit != steps || !r.Epoch.Held && !r.Step.Found && r.Epoch.N <= 1 && (c.options.Steps == 0 || c.ordinal)):
 		return epochs, r.Epoch
 	case r.Step.Found && r.Step.N < maxStep && c.unit != epochs:
 		return steps, r.Step
@@ -79,7 +92,7 @@ func (c *Curve) counter(r *Record) (unit, Count) {
 	case c.inner:
 		return steps, r.Progress
 	}
-	return bars, Count{N: c.count.N + float64(one01(c.values == 0 || r.Progress.N < c.position))}
+	return bars, Count{N: c.count.N + float64(one01(c.values == 0 || r.Progress.N < c.position || !r.Bar && !c.draft && c.position == r.Progress.Total))}
 }
 
 func one01(b bool) int {
@@ -91,6 +104,9 @@ func one01(b bool) int {
 
 // advance ends the open step when any record, with the loss or without, shows that the next has begun.
 func (c *Curve) advance(r *Record) {
+	if r.Epoch.Found {
+		c.seen = max(c.seen, r.Epoch.N)
+	}
 	if unit, count := c.counter(r); c.open && !c.untrained && unit == c.unit && unit >= steps && count.N > c.count.N && !c.draftOf(r) {
 		c.end()
 	}
@@ -110,27 +126,41 @@ func (c *Curve) add(r *Record, f *Field, m mark) *Curve {
 	n, was := count.N, c.count.N
 	switch {
 	case c.values > 0 && unit > c.unit && (c.values == 1 || unit < epochs || n <= 1):
-		return (&Curve{options: c.options, inner: c.inner}).add(r, f, m)
+		next := &Curve{options: c.options, inner: c.inner}
+		if c.values == 1 && c.unit == lines && count.Held {
+			next.before = &c.point
+		}
+		return next.add(r, f, m)
 	case c.values > 0 && (unit != c.unit || count.Held && !c.count.Held && n == was): // a line that sums up
 		if c.open {
 			c.point.Value, c.point.mark = f.Value, m
 		}
 		return c
 	}
+	// A value that repeats an earlier step's is the best step told again, unless the counter goes on from it.
+	if again := c.again; again != nil {
+		if c.again = nil; n > again.count {
+			c.replaying = true
+			c.add(&again.Record, &again.field, again.mark)
+			c.replaying, was = false, again.count
+		}
+	}
+	refit := n == was && count.Total > 0 && n >= c.count.Total && count.Heading != c.count.Heading && (count.Held || count.Total != c.count.Total) // "Epoch 1/1", twice
 	fraction := n != math.Trunc(n) || n == 0 && count.Real && !count.Quoted
 	next := true
 	switch {
 	case c.values == 0:
 		c.begin(r, unit, count)
-	case n == was && (!c.ordinal || c.draft || !count.Real || f.agrees(&c.field)):
+	case n == was && !refit && (!c.ordinal || c.draft || !count.Real || f.agrees(&c.field)):
 		next = false
 		c.recap = !c.open && !c.several && c.n > 1
 		c.several = c.several || !c.draft
-	case n < was && slices.ContainsFunc(c.Points, func(p Point) bool { return p.Step == int(n)+c.Base && p.Value == f.Value }):
-		return c // the best step, told again
-	case n < was:
+	case n < was && !c.replaying && slices.ContainsFunc(c.Points, func(p Point) bool { return p.Step == int(n)+c.Base && p.Value == f.Value }):
+		c.again = &repeat{*r, *f, m, n}
+		return c
+	case n < was || refit:
 		c.end()
-		c.restarts++
+		c.runs = append(c.runs, c.last.Step)
 		if c.Base = c.last.Step + one01(n == 0); n > max(c.First, 1) { // back to a checkpoint, not to the start
 			c.Base = c.last.Step + 1 - int(n)
 		}
@@ -144,11 +174,16 @@ func (c *Curve) add(r *Record, f *Field, m mark) *Curve {
 		if c.point.Step = int(n) + c.Base; c.ordinal {
 			c.point.Step = c.last.Step + 1
 		}
-		c.recap = c.values > 0 && (n == was || c.options.Steps > 0 && c.point.Step > c.options.Steps && f.agrees(&c.field))
+		c.recap = c.values > 0 && (n == was && !refit || c.options.Steps > 0 && c.point.Step > c.options.Steps && f.agrees(&c.field))
 	}
+	wasUntrained := c.untrained
 	c.untrained = c.values == 0 && n == 0 && !fraction &&
 		(count.Keyed || r.Step.Found && r.Step.N == 0 && (r.Epoch.Found || c.options.Summary == "best"))
-	c.open, c.point.Value, c.point.mark = true, f.Value, m
+	// Of a file's several values for an epoch, each is a whole evaluation, and could be the best.
+	if next || !r.Exact || c.options.Summary != "best" || wasUntrained || c.options.better(f.Value, c.point.Value) {
+		c.point.Value, c.point.mark = f.Value, m
+	}
+	c.open = true
 	c.unit, c.count, c.position, c.field, c.draft = unit, count, r.Progress.N, *f, r.Draft
 	c.values++
 
@@ -199,12 +234,23 @@ func (c *Curve) keep() {
 	c.Points, c.kept = append(c.Points, c.last), c.n
 }
 
-// close ends the curve. Its last step counts only if the program ran to its end.
-func (c *Curve) close(whole bool) {
+// close ends the curve, and returns it. Its last step counts only if the program ran to its end.
+func (c *Curve) close(whole bool) *Curve {
 	if whole && !c.recap {
 		c.end()
 	}
 	if c.kept < c.n {
 		c.keep()
 	}
+	if !whole || c.before == nil || c.seen != c.count.N+1 || len(c.runs) > 0 {
+		return c
+	}
+	// No value followed the last epoch's line, so each came before its own.
+	shifted := &Curve{options: c.options, unit: c.unit}
+	for i, p := range append([]Point{*c.before}, c.Points...) {
+		shifted.point, shifted.open = p, true
+		shifted.point.Step = 1 + p.Step*one01(i > 0)
+		shifted.end()
+	}
+	return shifted.close(true)
 }

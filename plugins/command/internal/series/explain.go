@@ -21,13 +21,17 @@ func (e Unclear) Unwrap() error { return ErrUnclear }
 
 // doubt says why the loss's name does not have one reading, if it doesn't.
 func (t *Table) doubt() error {
-	if err := t.Missing(t.options.Loss); err != nil {
+	agreed := len(t.twins) > 0 && !slices.ContainsFunc(t.twins, func(s *series) bool { return s.sum != t.chosen[0].sum })
+	if err := t.Missing(t.options.Loss); err != nil && !agreed {
 		return err
 	}
 	s, last := t.chosen[0], t.loss.latest()
 	switch clash := t.loss.clash; {
 	case len(t.chosen) == 1 && t.premature(s, t.options.Loss):
 		return t.ambiguous(t.options.Loss, t.chosen)
+	case t.looksLikeFolds():
+		return Unclear(fmt.Sprintf("the counter of %q starts again, for another fold or another phase; choose one:\n  summary: mean    (under metric, if they are folds)\n  steps: %d    (if they are phases)\n      %s\n      %s",
+			t.options.Loss, t.loss.curve(true).last.Step, strings.TrimSpace(s.opening), strings.TrimSpace(s.closing)))
 	case clash != nil && s.exact:
 		return Unclear(fmt.Sprintf("%q has values from two writers for the same steps; log it from one, or give each its own file or name:\n  %s %s\n  %s %s",
 			t.options.Loss, clash[0].line, clash[0].Wording, clash[1].line, clash[1].Wording))
@@ -40,12 +44,30 @@ func (t *Table) doubt() error {
 	return nil
 }
 
+// looksLikeFolds reports whether a counter that starts again may not be going on to another phase:
+// it had reached the study's steps, or with none given, it has run three times to the same count.
+func (t *Table) looksLikeFolds() bool {
+	c := t.loss.curve(true)
+	if c == nil || len(c.runs) == 0 || t.options.Summary == "mean" {
+		return false
+	}
+	first, runs := c.runs[0], len(c.runs)+1
+	if t.options.Steps > 0 {
+		return first >= t.options.Steps && c.last.Step >= 2*first
+	}
+	return runs >= 3 && first > 1 && c.runs[1] == 2*first && c.last.Step == runs*first
+}
+
 var numbers = regexp.MustCompile(`\d+`)
 
 // pattern returns the setting that selects the lines that begin as this one does.
 func (r reading) pattern() string {
 	before := r.line[:max(0, strings.Index(r.line, r.Name))]
-	expression := "^" + numbers.ReplaceAllString(regexp.QuoteMeta(before+r.Name), `\d+`) + `\W+?([-+\w.]+)`
+	var own []string // the prefix keeps its numbers
+	for _, part := range stamps.Split(r.prefix, -1) {
+		own = append(own, regexp.QuoteMeta(part))
+	}
+	expression := "^" + strings.Join(own, `\S+?`) + numbers.ReplaceAllString(regexp.QuoteMeta(strings.TrimPrefix(before, r.prefix)+r.Name), `\d+`) + `\W+?([-+\w.]+)`
 	return "pattern: '" + strings.ReplaceAll(expression, "'", "''") + "'"
 }
 
@@ -69,10 +91,13 @@ func (t *Table) Missing(name string) error {
 	return Unclear(fmt.Sprintf("found no %q; choose one of these, under metric:\n%s", name, t.describe(likeliest)))
 }
 
-// premature reports whether a series has only one value, which came before those of another that fits the name.
+// premature reports whether a series with no counter may only lead up to another that fits the name:
+// its one value came before training, or its several are folds, and their mean follows.
 func (t *Table) premature(s *series, name string) bool {
-	return !s.exact && s.n == 1 && max(s.mark.epoch, s.mark.step) < 0 &&
-		slices.ContainsFunc(t.index[lastWord(name)], func(o *series) bool { return o.n > 1 && o.first > s.seq && o.fit(name) >= partFit })
+	return !s.exact && max(s.mark.epoch, s.mark.step) < 0 && slices.ContainsFunc(t.index[lastWord(name)], func(o *series) bool {
+		isMean := slices.ContainsFunc(strings.Fields(text.Key(o.context+" "+o.name)), func(word string) bool { return usual.Of(word)&(MeanWord|FoldWord) != 0 })
+		return o.first > s.seq && o.fit(name) >= partFit && (s.n == 1 && o.n > 1 || s.n > 1 && isMean && t.options.Summary != "mean")
+	})
 }
 
 func (t *Table) ambiguous(name string, chosen []*series) error {

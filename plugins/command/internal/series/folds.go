@@ -15,6 +15,9 @@ type folds struct {
 	name   string // of the open fold
 	before Field  // its value before the last
 	split  bool   // the values do fall into folds
+	final  bool   // a fold's value has been called final
+	sizes  []int  // how many values each fold before the open one had
+	lone   bool   // one value followed a single run of the counter, so it sums that run up
 }
 
 func isNamed(fold string) bool {
@@ -22,22 +25,29 @@ func isNamed(fold string) bool {
 	return strings.Contains(fold, "fold") || strings.HasPrefix(fold, "cv")
 }
 
-func (c *folds) add(r *Record, f *Field, restarts int) {
+func (c *folds) add(r *Record, f *Field, restarts int, final bool) {
 	name := r.Fold
 	if !isNamed(name) {
 		name += fmt.Sprint("#", restarts)
 	}
+	if final && c.n > 0 && !c.final && name == c.name {
+		return // the program's last word, and not this fold's
+	}
 	if name != c.name && c.values > 0 {
 		if c.values == 1 && c.n == 0 && c.name == "#0" && isNamed(name) {
 			c.open = false // a look before the first fold
+		} else {
+			c.sizes = append(c.sizes, c.values)
 		}
 		c.split, c.values = true, 0
 		c.end()
 	}
-	c.name, c.before, c.field, c.open = name, c.field, *f, true
+	c.name, c.before, c.field, c.open, c.final = name, c.field, *f, true, c.final || final
 	c.values++
+	counted := r.Epoch.Found || r.Step.Found || r.Progress.Found
 	c.recap = c.values > 1 && (!r.Epoch.Found || r.Epoch.Held) && !r.Step.Found
-	if r.Fold != "" && !r.Held && !r.Epoch.Found && !r.Step.Found && !r.Progress.Found && !r.Exact || r.Exact && isNamed(r.Fold) && !r.Epoch.Found && !r.Step.Found {
+	c.lone = restarts == 1 && c.values == 1 && len(c.sizes) == 1 && c.sizes[0] > 1 && !isNamed(name) && !r.Epoch.Found
+	if r.Fold != "" && !r.Held && !counted && (!r.Exact || isNamed(r.Fold)) {
 		c.split = true
 		c.end()
 	}
@@ -71,7 +81,10 @@ func (c *folds) close() {
 		sum += loss
 	}
 	if mean := (Field{Value: sum / float64(c.n+1), Text: c.before.Text}); c.open && c.recap && c.n > 0 && mean.agrees(&c.field) {
-		c.field = c.before
+		c.field, c.recap = c.before, false
 	}
 	c.end()
 }
+
+// overfull reports whether the last fold has a second value, where every other has one.
+func (c *folds) overfull() bool { return c.recap && len(c.sizes) > 0 && slices.Max(c.sizes) == 1 }

@@ -3,6 +3,7 @@ package series
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"time"
 )
@@ -10,13 +11,16 @@ import (
 // together is the time within which the order of lines on two pipes can't be told.
 const together = 20 * time.Millisecond
 
+// stamps are the dates, times and decimals in a line, which tell no two series apart.
+var stamps = regexp.MustCompile(`\d+([-:/.]\d+)+(,\d+)?|\d+m?s\b`)
+
 // A reading is a value of the loss, with where it stood.
 type reading struct {
 	Field
-	line  string
-	at    time.Time
-	seq   int
-	final bool
+	line, prefix string
+	at           time.Time
+	seq          int
+	final        bool
 }
 
 // A lane is the loss as the lines, or the bars, of one stream give it. It is numbered by both counters until it is known which one `steps` counts.
@@ -33,9 +37,10 @@ type loss struct {
 	shown   int
 	folds   folds
 	fold    string
+	gap     struct{ fold, fault string } // a fold whose last value is missing
 
 	previous reading
-	counts   [2]Count
+	counts   [2]float64
 	left     []string  // the wordings that have given way to another within a step
 	clash    []reading // values of two series that only their wording tells apart
 	pair     []reading // the same, if no other value follows
@@ -65,34 +70,42 @@ func (l *loss) add(r *Record, f *Field, m mark, final bool) (first bool) {
 	if lane.outer == nil {
 		lane.outer, lane.inner, lane.first = &Curve{options: l.options}, &Curve{options: l.options, inner: true}, m.seq
 	}
-	lane.last = reading{*f, r.Line, r.Time, m.seq, final}
-	if f.Fault != "" || final && !mean {
-		return false
+	lane.last = reading{*f, r.Line, r.Prefix, r.Time, m.seq, final}
+	if mean && (f.Fault != "" || l.gap.fold == r.Fold) {
+		l.gap.fold, l.gap.fault = r.Fold, f.Fault
 	}
-	if !r.Draft && !r.Bar {
-		l.compare(r, lane.last)
+	if f.Fault != "" || final && !mean || !r.Draft && !r.Bar && l.compare(r, lane.last) {
+		return false
 	}
 	lane.outer = lane.outer.add(r, f, m)
 	if r.Step.Found && r.Epoch.Found && l.options.Steps > 0 || r.Progress.Found && !r.Epoch.Found {
 		lane.inner = lane.inner.add(r, f, m)
 	}
-	if mean {
-		l.folds.add(r, f, lane.outer.restarts)
+	if mean && (lane.outer.again == nil || isNamed(r.Fold)) {
+		l.folds.add(r, f, len(lane.outer.runs), final)
 	}
 	return lane.outer.values == 1
 }
 
 // compare finds series that have one name and no tag that we know: lines of two wordings, such as a
 // teacher's and a student's, that take turns to give different values for the same steps.
-func (l *loss) compare(r *Record, now reading) {
+// It reports whether the line only repeats the last value, in other words.
+func (l *loss) compare(r *Record, now reading) (repeats bool) {
 	before, counts := l.previous, l.counts
-	l.previous, l.counts, l.pair = now, [2]Count{r.Epoch, r.Step}, nil
-	if before.seq == 0 || before.Wording == now.Wording || before.agrees(&now.Field) {
-		return
-	}
+	l.previous, l.counts, l.pair = now, [2]float64{r.Epoch.N, r.Step.N}, nil
 	overlap := r.Exact && now.at.Before(before.at) // two processes wrote at once
-	if counts != l.counts && !overlap {
-		return
+	if before.seq == 0 || counts != l.counts && !overlap {
+		return false
+	}
+	if before.prefix != now.prefix { // whose numbers, such as a device's, count as words
+		before.Wording, now.Wording = before.Wording+stamps.ReplaceAllString(before.prefix, ""), now.Wording+stamps.ReplaceAllString(now.prefix, "")
+	}
+	if before.Wording == now.Wording {
+		return false
+	}
+	if before.agrees(&now.Field) {
+		l.previous = before
+		return !r.Epoch.Found && !r.Step.Found
 	}
 	if overlap || slices.Contains(l.left, before.Wording) || slices.Contains(l.left, now.Wording) {
 		l.clash = []reading{before, now}
@@ -101,6 +114,7 @@ func (l *loss) compare(r *Record, now reading) {
 	}
 	const wordings = 16 // that are remembered
 	l.left = append(l.left[max(0, len(l.left)-wordings):], before.Wording)
+	return false
 }
 
 // curve returns the curve to report. Only once the program has ended is it certain which counter `steps` counts.
@@ -122,11 +136,11 @@ func (l *loss) curve(ended bool) *Curve {
 	switch {
 	case l.clash != nil:
 		return nil
-	case l.folds.split:
+	case l.folds.split && !(ended && l.folds.lone):
 		return &l.folds.Curve
 	case outer == nil || l.options.Summary == "mean" && !ended && (outer.unit == epochs || isNamed(l.fold)):
 		return nil
-	case inner.values == 0 || inner.restarts > 0:
+	case inner.values == 0 || len(inner.runs) > 0:
 		return outer
 	case full == 0 && ended && outer.unit == bars && outer.n <= 1, // a lone bar
 		full > 0 && inner.count.Total == float64(full) && outer.count.Total != float64(full),
@@ -140,13 +154,14 @@ func (l *loss) close(whole bool) {
 	if l.clash == nil {
 		l.clash = l.pair
 	}
-	for _, lane := range l.lanes {
+	for i, lane := range l.lanes {
 		if lane.outer != nil {
-			lane.outer.close(whole)
-			lane.inner.close(whole)
+			l.lanes[i].outer, l.lanes[i].inner = lane.outer.close(whole), lane.inner.close(whole)
 		}
 	}
-	if whole && l.folds.split {
+	if c := l.lanes[l.shown].outer; whole && l.folds.lone && c != nil {
+		l.lanes[l.shown].outer = &Curve{options: l.options, n: c.n - 1, Points: c.Points[:len(c.Points)-1]}
+	} else if whole && l.folds.split {
 		l.folds.close()
 	}
 }

@@ -66,7 +66,11 @@ func (t *Table) name() []metric {
 	}
 	for _, s := range t.all {
 		if len(names) < maxMetrics && !done[s] && s.kind != "setting" && !slices.Contains(t.chosen, s) {
-			if name := t.selector(s, mean); len(name) <= maxName && !slices.Contains(t.options.Extra, name) {
+			name := t.selector(s, mean)
+			if name == s.name && s.context != "" && !strings.Contains(s.context, "|") { // as a later bound may name it
+				name = s.context + " " + name
+			}
+			if len(name) <= maxName && !slices.Contains(t.options.Extra, name) {
 				take(name, slices.DeleteFunc(t.choose(name), func(o *series) bool { return o.across() != s.across() }))
 				names = slices.DeleteFunc(names, func(m metric) bool { return len(m.folds) == 0 })
 			}

@@ -21,7 +21,8 @@ type series struct {
 	exact bool
 
 	n            int
-	first, seq   int // the numbers of its first and last records
+	first, seq   int    // the numbers of its first and last records
+	sum          uint64 // of its values' bits
 	opening      string
 	closing      string // its first and last lines
 	last         Field

@@ -20,6 +20,8 @@ type Record struct {
 	Held  bool   // Fold comes from an earlier line
 	Place string // who wrote it, such as "rank 1" or a file's folder; a | separates several
 
+	Prefix string // what stands before its first counter
+
 	Line   string    // to quote; for a row, the path of its file
 	Stream int       // 0, or 1 for standard error
 	Time   time.Time // when it was written, if that is known
@@ -32,6 +34,7 @@ type Record struct {
 type Count struct {
 	N, Total float64
 	Found    bool
+	Heading  int  // tells one line that gives it from the next
 	Held     bool // it comes from a heading on an earlier line
 	Keyed    bool // it is a key of a Python dict, as Hugging Face prints
 	Real     bool // it is written as 1.0 or '1', so it measures work that is done rather than numbering it

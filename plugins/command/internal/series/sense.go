@@ -13,7 +13,8 @@ const (
 	RepeatWord
 	RankWord
 	SplitWord // it names a part of the data
-	Unused    // the first bit that is free for other senses
+	MeanWord
+	Unused // the first bit that is free for other senses
 )
 
 // A Vocabulary gives words their senses.
@@ -32,9 +33,10 @@ func Senses(more map[Sense]string) *Vocabulary {
 	for _, table := range []map[Sense]string{more, {
 		EpochWord:  "epoch ep",
 		StepWord:   "step _step global_step iteration iter it round batch batch_idx update episode generation",
-		FoldWord:   "fold cv fold_idx fold_id",
-		RepeatWord: "seed run repeat",
-		RankWord:   "rank local_rank global_rank worker gpu process replica node",
+		FoldWord:   "fold cv kfold k_fold cv_fold fold_idx fold_id",
+		RepeatWord: "seed run repeat rep split",
+		RankWord:   "rank local_rank global_rank worker gpu process replica node client",
+		MeanWord:   "mean average avg overall oof std",
 		SplitWord:  "train training val valid validation validating dev eval evaluation evaluating test testing",
 	}} {
 		for sense, words := range table {

@@ -53,6 +53,7 @@ type Table struct {
 	stored  int      // values in histories
 
 	chosen []*series // that fit the loss's name best
+	twins  []*series // the same from other ranks, which must give the same values
 	clear  bool      // they are one metric
 	loss   *loss
 	values int
@@ -110,6 +111,7 @@ func (t *Table) add(r *Record, f *Field) {
 		t.cost = &s.last
 	}
 	s.note(r, t.seq)
+	s.sum += math.Float64bits(f.Value)
 	s.n, s.seq, s.last, s.signed, s.closing = s.n+1, t.seq, *f, s.signed || !f.Loose, quote(r.Line)
 	if len(r.Line) > maxQuoted { // or each series could hold on to a long line of its own
 		s.last = Field{Value: f.Value, Text: strings.Clone(f.Text), Unit: strings.Clone(f.Unit), Fault: f.Fault}
@@ -151,7 +153,7 @@ func (t *Table) admit(id identity, r *Record, f *Field, counted bool) (a alias) 
 	}
 	param, isParam := t.options.Params[text.Key(own.name)]
 	echo := isParam && math.Abs(f.Value-param) <= echoRounding*math.Abs(param) || f.Fault != "" && f.Text == ""
-	if a.series = t.merged[key]; a.series == nil && echo && !counted && !r.Exact {
+	if a.series = t.merged[key]; a.series == nil && echo && !counted && !r.Exact && (r.Fold == "" || r.Held) {
 		id.kind, own.kind, key.kind = "setting", "setting", "setting" // the metric of that name may be still to come
 		a.series = t.merged[key]
 	}
@@ -175,7 +177,12 @@ func (t *Table) admit(id identity, r *Record, f *Field, counted bool) (a alias) 
 // reconsider chooses the loss's series again. The curve so far goes if it was another metric's.
 func (t *Table) reconsider() {
 	before := t.chosen
-	t.chosen = t.choose(t.options.Loss)
+	t.chosen, t.twins = t.choose(t.options.Loss), nil
+	if s := t.chosen[0]; !s.exact && !slices.ContainsFunc(t.chosen, func(o *series) bool {
+		return o.place == "" || o.name != s.name || o.fold != s.fold || o.context != s.context || o.kind != s.kind
+	}) {
+		t.chosen, t.twins = t.chosen[:1], t.chosen[1:]
+	}
 	t.clear = one(t.chosen, t.options.Summary == "mean")
 	if len(before) > 0 && !slices.Contains(t.chosen, before[0]) {
 		if sumsUp := len(before) == 1 && before[0].kind == "batch" && text.Key(before[0].name) == text.Key(t.chosen[0].name); !sumsUp {
@@ -255,6 +262,10 @@ func (t *Table) Close(whole bool) (Result, error) {
 	switch summed := (t.options.Summary == "best" || t.options.Summary == "mean") && r.Curve != nil && r.Curve.n > 0; {
 	case t.err != nil:
 		return r, t.err
+	case t.loss.gap.fault != "":
+		return r, fmt.Errorf("the value of %q in %s is %s, so there is no mean", t.options.Loss, cmp.Or(t.loss.gap.fold, "a fold"), t.loss.gap.fault)
+	case t.loss.folds.overfull():
+		return r, Unclear(fmt.Sprintf("every fold has one %q, but the last has another, which may not be a fold's; give that another name:\n      %s", t.options.Loss, quote(last.line)))
 	case last.Fault != "":
 		return r, fmt.Errorf("the last value of %q is %s; give one plain number", t.options.Loss, last.Fault)
 	case summed && t.options.Summary == "mean" && r.Curve.n > MaxFolds:
