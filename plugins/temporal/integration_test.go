@@ -116,7 +116,7 @@ func testCommand(t *testing.T, s *study) {
 }
 
 func testBrokenWorker(t *testing.T, s *study) {
-	s.Trials, s.Parallel, s.Sleep = 8, 2, time.Second
+	s.Trials, s.Parallel, s.Sleep = 24, 2, time.Second // so that the study outlasts the pauses of a worker that declines
 	s.start("worker").says("waiting for trials")
 	s.Broken = true
 	broken := s.start("worker")

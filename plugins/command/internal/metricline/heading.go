@@ -10,12 +10,16 @@ import (
 
 // inherit gives a line the counters, fold and split of the headings above it, and takes it as a heading itself.
 func (s *scanner) inherit() {
+	if s.Recap { // its counter names the best step, and does not go back to it
+		s.Step = series.Count{}
+	}
 	inner := s.Epoch.Found && !s.Bar && (s.batch || s.Progress.Found) && !strings.Contains(s.Line, "━")
 	s.follow(&s.Epoch, &s.epoch, true)
 	s.follow(&s.Step, &s.step, len(s.Fields) > 0 || s.Step.Total > 0)
 	s.Step.Found = s.Step.Found && !(s.Step.Held && s.Epoch.Found)
 
 	bare := len(s.Fields) == 0 && !s.Bar
+	s.recapNext = bare && strings.HasSuffix(s.Line, "est iteration is:") // LightGBM's
 	if bare && s.context != "" && bytes.Count(s.prose, []byte(" ")) <= maxHeading || bare && s.context != "" && s.epoch.Found && len(s.Line) < maxName {
 		s.heading = strings.Clone(s.context)
 	}

@@ -232,6 +232,8 @@ func TestSteps(t *testing.T) {
 		{"a resume that starts over", options{Resumed: &series.Numbering{First: 1, Base: 9}}, "epoch 1 loss=3\n", "1:3", 1, 3},
 		{"before training", options{Summary: "best"}, "loss: 0.1\nepoch 0 loss: 3\nepoch 1 loss: 2\n", "1:3 2:2", 2, 2},
 		{"batches before training", options{Summary: "best"}, "loss: 0.1\nloss: 0.2\nloss: 0.3\nEpoch 1/2\nloss: 3\nEpoch 2/2\nloss: 2\n", "1:3 2:2", 2, 2},
+		{"epochs 0 to 2 of 2", options{Summary: "best", Steps: 2}, "epoch 0 loss: 0.1\nepoch 1 loss: 3\nepoch 2 loss: 2\n", "1:3 2:2", 0, 2},
+		{"the same, once it is known", options{Summary: "best", Steps: 2, Habits: series.Habits{LooksFirst: true}}, "epoch 0 loss: 0.1\nepoch 1 loss: 3\n", "1:3", 1, 3},
 		{"at step 0", options{Summary: "best"}, "step 0: loss 0.1\nstep 250: loss 3.5\nstep 500: loss 2.5\n", "251:3.5 501:2.5", 2, 2.5},
 		{"a count of what is done", options{}, "loss=3\nepoch 1 done\nloss=2\nepoch 2 done\n", "1:3 2:2", 2, 2},
 		{"an epoch's summary after its batches", options{}, "Epoch 1 [1/2] loss: 9\nEpoch 1 [2/2] loss: 8\nEpoch 1 loss: 3\nEpoch 2 [1/2] loss: 7\nEpoch 2 loss: 2\n", "1:3 2:2", 1, 2},

@@ -43,6 +43,7 @@ type scanner struct {
 	rich     bool // the line belongs to a bar that the rich library drew
 	resumed  bool // the program may go on from a checkpoint, so its first heading may have any count
 
+	recapNext          bool
 	lead               series.Count // the last number that opened a line as its counter
 	lines              int
 	folds              int // that have had no number
@@ -53,7 +54,7 @@ type scanner struct {
 }
 
 func (s *scanner) scan(line string, draft, bar bool) {
-	s.Record = series.Record{Fields: s.Fields[:0], Line: line, Stream: s.Stream, Time: s.Time, Draft: draft, Bar: bar}
+	s.Record = series.Record{Fields: s.Fields[:0], Line: line, Stream: s.Stream, Time: s.Time, Draft: draft, Bar: bar, Recap: s.recapNext}
 	s.from, s.to, s.prose, s.context, s.carried, s.batch, s.finished, s.ownFold, s.ownRepeat = 0, 0, s.prose[:0], "", "", false, false, "", ""
 	s.early, s.lines = false, s.lines+1
 	if strings.IndexByte(" \t,}", at(line, 0)) < 0 {

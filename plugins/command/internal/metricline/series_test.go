@@ -111,6 +111,7 @@ func TestFoldsThatNothingNames(t *testing.T) {
 		{options{}, run + run + run, "summary: mean"},
 		{options{Steps: 6}, run + run + run, "<nil>"},
 		{options{Summary: "mean"}, "fold 1 loss: 1\nfold 2 loss: None\nfold 3 loss: 3\n", "in fold 2"},
+		{options{Summary: "mean"}, "epoch 0 loss: 5\nepoch 0 loss: 3\n", "for the same step"},
 		{options{Summary: "mean"}, "Fold 1\nloss: 5\nFold 2\nloss: 1\nRefitting on all of it\nloss: 0.5\n", "the last has another"},
 	} {
 		if got := read(c.options, c.output, 5); !strings.Contains(fmt.Sprint(got.err), c.want) {
@@ -120,6 +121,7 @@ func TestFoldsThatNothingNames(t *testing.T) {
 }
 
 func TestMeans(t *testing.T) {
+	const best = "Early stopping, best iteration is:\n"
 	for _, c := range []struct {
 		output, curve string
 		instant       int
@@ -140,6 +142,9 @@ func TestMeans(t *testing.T) {
 		{"loss: 4\nFold 1 done\nloss: 2\nFold 2 done\n", "1:4 2:2", 1, nil},
 		{"Fold 1\nloss: 4\nFold 2\nloss: 2\nFinal loss: 9\n", "1:4 2:2", 1, nil},
 		{"step 0 loss=4\nstep 1 loss=2\nstep 0 loss=3\n", "1:4 2:2", 0, nil},
+		{"[1] loss: 4\n[2] loss: 9\n" + best + "[1] loss: 4\n[1] loss: 2\n[2] loss: 8\n" + best + "[1] loss: 2\n", "1:4 2:2", 2, nil},
+		{"[100] loss: 9\n" + best + "[70] loss: 4\n[100] loss: 8\n" + best + "[150] loss: 2\n", "1:4 2:2", 2, nil},
+		{best + "[50] loss: 4\n" + best + "[70] loss: 2\n" + best + "[40] loss: 3\n", "1:4 2:2 3:3", 3, nil},
 		{"fold 3 loss=3\n", "3:3", 1, []string{"fold 1", "fold 2"}},
 	} {
 		got := read(options{Summary: "mean", Folds: c.folds}, c.output, 4)

@@ -61,6 +61,8 @@ type Curve struct {
 	ordinal   bool    // the counter tells steps apart, but does not number them
 	several   bool    // a step has had more than one value, so a value does not end its step
 
+	lookedFirst bool // see [Habits]
+
 	point     Point
 	open      bool // point has not been added yet
 	untrained bool // it may be from before training
@@ -177,7 +179,7 @@ func (c *Curve) add(r *Record, f *Field, m mark) *Curve {
 		c.recap = c.values > 0 && (n == was && !refit || c.options.Steps > 0 && c.point.Step > c.options.Steps && f.agrees(&c.field))
 	}
 	wasUntrained := c.untrained
-	c.untrained = c.values == 0 && n == 0 && !fraction &&
+	c.untrained = c.values == 0 && n == 0 && !fraction && !c.lookedFirst &&
 		(count.Keyed || r.Step.Found && r.Step.N == 0 && (r.Epoch.Found || c.options.Summary == "best"))
 	// Of a file's several values for an epoch, each is a whole evaluation, and could be the best.
 	if next || !r.Exact || c.options.Summary != "best" || wasUntrained || c.options.better(f.Value, c.point.Value) {
@@ -201,7 +203,8 @@ func (c *Curve) add(r *Record, f *Field, m mark) *Curve {
 func (c *Curve) begin(r *Record, unit unit, count Count) {
 	full := float64(c.options.Steps)
 	fromZero := count.N == 0 || c.inner && r.Epoch.Found && r.Epoch.N == 0 && count.Total == 0 && !r.Epoch.Real || full > 1 && count.Total == full-1
-	c.Numbering = Numbering{count.N, one01(fromZero)}
+	c.lookedFirst = c.options.LooksFirst && unit == epochs
+	c.Numbering = Numbering{count.N, one01(fromZero && !c.lookedFirst)}
 	if earlier := c.options.Resumed; earlier != nil && unit >= steps && count.N > earlier.First {
 		c.Numbering = *earlier
 	}
@@ -242,14 +245,22 @@ func (c *Curve) close(whole bool) *Curve {
 	if c.kept < c.n {
 		c.keep()
 	}
-	if !whole || c.before == nil || c.seen != c.count.N+1 || len(c.runs) > 0 {
-		return c
+	switch {
+	case !whole || len(c.runs) > 0:
+	case c.before != nil && c.seen == c.count.N+1: // no value followed the last epoch's line, so each came before its own
+		return c.shifted(append([]Point{{Value: c.before.Value, mark: c.before.mark}}, c.Points...), 1)
+	case c.First == 0 && c.Base == 1 && c.unit == epochs && !c.ordinal && c.count.N > 1 && c.count.N == float64(c.options.Steps): // epochs 0 to 10 of 10
+		return c.shifted(c.Points, -1)
 	}
-	// No value followed the last epoch's line, so each came before its own.
-	shifted := &Curve{options: c.options, unit: c.unit}
-	for i, p := range append([]Point{*c.before}, c.Points...) {
+	return c
+}
+
+// shifted returns a closed curve of points whose steps are moved. Those that come before step 1 go.
+func (c *Curve) shifted(points []Point, by int) *Curve {
+	shifted := &Curve{options: c.options, unit: c.unit, lookedFirst: by < 0}
+	for _, p := range points {
+		p.Step += by
 		shifted.point, shifted.open = p, true
-		shifted.point.Step = 1 + p.Step*one01(i > 0)
 		shifted.end()
 	}
 	return shifted.close(true)

@@ -17,6 +17,7 @@ type folds struct {
 	split  bool   // the values do fall into folds
 	final  bool   // a fold's value has been called final
 	sizes  []int  // how many values each fold before the open one had
+	recaps int    // how many runs have ended on a recap
 	lone   bool   // one value followed a single run of the counter, so it sums that run up
 }
 
@@ -28,7 +29,7 @@ func isNamed(fold string) bool {
 func (c *folds) add(r *Record, f *Field, restarts int, final bool) {
 	name := r.Fold
 	if !isNamed(name) {
-		name += fmt.Sprint("#", restarts)
+		name += fmt.Sprint("#", restarts+c.recaps)
 	}
 	if final && c.n > 0 && !c.final && name == c.name {
 		return // the program's last word, and not this fold's
@@ -45,9 +46,9 @@ func (c *folds) add(r *Record, f *Field, restarts int, final bool) {
 	c.name, c.before, c.field, c.open, c.final = name, c.field, *f, true, c.final || final
 	c.values++
 	counted := r.Epoch.Found || r.Step.Found || r.Progress.Found
-	c.recap = c.values > 1 && (!r.Epoch.Found || r.Epoch.Held) && !r.Step.Found
-	c.lone = restarts == 1 && c.values == 1 && len(c.sizes) == 1 && c.sizes[0] > 1 && !isNamed(name) && !r.Epoch.Found
-	if r.Fold != "" && !r.Held && !counted && (!r.Exact || isNamed(r.Fold)) {
+	c.recap = c.values > 1 && (!r.Epoch.Found || r.Epoch.Held) && !r.Step.Found && !r.Recap
+	c.lone = restarts == 1 && c.values == 1 && len(c.sizes) == 1 && c.sizes[0] > 1 && !isNamed(name) && !r.Epoch.Found && !r.Recap
+	if c.recaps += one01(r.Recap); r.Recap || r.Fold != "" && !r.Held && !counted && (!r.Exact || isNamed(r.Fold)) {
 		c.split = true
 		c.end()
 	}

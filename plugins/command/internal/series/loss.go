@@ -81,7 +81,7 @@ func (l *loss) add(r *Record, f *Field, m mark, final bool) (first bool) {
 	if r.Step.Found && r.Epoch.Found && l.options.Steps > 0 || r.Progress.Found && !r.Epoch.Found {
 		lane.inner = lane.inner.add(r, f, m)
 	}
-	if mean && (lane.outer.again == nil || isNamed(r.Fold)) {
+	if mean && (lane.outer.again == nil || isNamed(r.Fold) || r.Recap) {
 		l.folds.add(r, f, len(lane.outer.runs), final)
 	}
 	return lane.outer.values == 1

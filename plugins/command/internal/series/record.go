@@ -28,6 +28,7 @@ type Record struct {
 	Exact  bool      // it is a row, in whose names every character counts
 	Bar    bool      // it is a tqdm bar
 	Draft  bool      // it will be drawn again
+	Recap  bool      // it tells the best step of a run that has ended
 }
 
 // A Count is a counter's value.

@@ -37,8 +37,9 @@ type Options struct {
 
 // Habits are what a program shows only as a run ends, and later runs are better read with from their start.
 type Habits struct {
-	Inner     bool `json:",omitzero"` // [Options.Steps] counts its inner counter, not its epochs
-	Uncounted bool `json:",omitzero"` // it gives its steps no counter
+	Inner      bool `json:",omitzero"` // [Options.Steps] counts its inner counter, not its epochs
+	Uncounted  bool `json:",omitzero"` // it gives its steps no counter
+	LooksFirst bool `json:",omitzero"` // its counter's 0 comes before training
 }
 
 // A Table holds the series of one source. Its memory is bounded, whatever it is given.
@@ -257,7 +258,7 @@ func (t *Table) Close(whole bool) (Result, error) {
 	last := t.loss.latest()
 	r := Result{Loss: last.Value, Unit: last.Unit, Curve: t.loss.curve(whole), Series: t.describe(t.chosen)}
 	if c := r.Curve; c != nil {
-		r.Habits = Habits{c.inner, c.unit == lines && c.n > 1 && t.options.Steps > 0}
+		r.Habits = Habits{c.inner, c.unit == lines && c.n > 1 && t.options.Steps > 0, c.lookedFirst}
 	}
 	switch summed := (t.options.Summary == "best" || t.options.Summary == "mean") && r.Curve != nil && r.Curve.n > 0; {
 	case t.err != nil:
@@ -266,6 +267,8 @@ func (t *Table) Close(whole bool) (Result, error) {
 		return r, fmt.Errorf("the value of %q in %s is %s, so there is no mean", t.options.Loss, cmp.Or(t.loss.gap.fold, "a fold"), t.loss.gap.fault)
 	case t.loss.folds.overfull():
 		return r, Unclear(fmt.Sprintf("every fold has one %q, but the last has another, which may not be a fold's; give that another name:\n      %s", t.options.Loss, quote(last.line)))
+	case summed && t.options.Summary == "mean" && r.Curve.n == 1 && r.Curve.several:
+		return r, Unclear(fmt.Sprintf("every value of %q is for the same step, so they may be folds or not; give each its fold, or remove summary: mean", t.options.Loss))
 	case last.Fault != "":
 		return r, fmt.Errorf("the last value of %q is %s; give one plain number", t.options.Loss, last.Fault)
 	case summed && t.options.Summary == "mean" && r.Curve.n > MaxFolds:
