@@ -22,6 +22,8 @@ const (
 	// An effect can be missed for lack of results, so a parameter is called idle only after this many
 	// results that use it, and this many in all for each parameter.
 	idleTrials, idleTrialsEach = 15, 4
+	// With fewer results than noiseTrials, a rough function passes for a noisy one.
+	noiseTrials = 20
 	// listed is how many names a sentence gives.
 	listed = 6
 )
@@ -33,7 +35,7 @@ func (l *landscape) advise(hazards []hazard) []string {
 	}
 	metric := l.result.Config.Metric.Name
 	switch {
-	case l.drowned() && len(l.anchors) < idleTrials:
+	case l.drowned() && len(l.anchors) < noiseTrials:
 		return []string{"There are too few results to tell effects from chance, so take the importances as a first guess."}
 	case l.drowned():
 		return []string{"So far the differences between configurations are within the noise, so take the importances as a guess. " +
@@ -73,14 +75,19 @@ func (l *landscape) gained() float64 {
 	return sign(l.result) * (l.typical - l.model.Expected.Median)
 }
 
-// noisy reports whether the noise is worth a word.
+// exact reports whether the model finds next to no noise.
+func (l *landscape) exact() bool {
+	return l.model.Believed != nil && l.model.Noise <= negligible*l.gained()
+}
+
+// noisy reports whether there is evidence of noise that is worth a word.
 func (l *landscape) noisy() bool {
-	return l.model.Believed != nil && l.model.Noise > negligible*l.gained()
+	return l.model.Believed != nil && !l.exact() && len(l.anchors) >= noiseTrials
 }
 
 // drowned reports whether chance could explain everything that tuning has gained.
 func (l *landscape) drowned() bool {
-	return l.doubtful || l.model.Believed != nil && l.gained() < l.model.Noise
+	return l.doubtful && (!l.exact() || len(l.anchors) < leastValidated) || l.model.Believed != nil && l.gained() < l.model.Noise
 }
 
 // extremes returns the best and the worst sample of f's effect.

@@ -183,7 +183,7 @@ func (a *analysis) goOn(result *tuner.Result) string {
 		return fmt.Sprintf("Probably not. %s would most likely not beat %s, with one chance in ten of reaching %s.", f.subject, loss(best), loss(hope))
 	}
 	answer := fmt.Sprintf("%s would probably take %s from %s to %s.", f.subject, result.Config.Metric.Name, loss(best), interval(f.outcome.Estimate))
-	if a.landscape != nil && math.Abs(f.outcome.Median-best) < a.landscape.model.Noise {
+	if a.landscape != nil && a.landscape.noisy() && math.Abs(f.outcome.Median-best) < a.landscape.model.Noise {
 		answer += " That gain is within the noise."
 	}
 	return answer

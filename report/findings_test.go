@@ -150,6 +150,31 @@ func TestAdvice(t *testing.T) {
 	})
 }
 
+func TestAnExactFunctionIsNeverCalledNoisy(t *testing.T) {
+	for name, f := range map[string]func(a, b float64) float64{
+		"bowl":   func(a, b float64) float64 { return (a-0.3)*(a-0.3) + (b-0.7)*(b-0.7) },
+		"cusp":   func(a, _ float64) float64 { return math.Abs(a - 0.3) },
+		"valley": func(a, b float64) float64 { return 100*math.Pow(4*b-2-math.Pow(4*a-2, 2), 2) + math.Pow(3-4*a, 2) },
+	} {
+		train := sdk.Func(func(_ context.Context, _ *sdk.Trial, p map[string]float64) (float64, error) {
+			return f(p["x0"], p["x1"]), nil
+		})
+		for _, trials := range []int{15, 25} {
+			for seed := range int64(2) {
+				result := must(tuner.Run(t.Context(), cube(2), train, tuner.Config{Budget: tuner.Budget{Trials: trials}, Seed: seed}))
+				a := analyse(result)
+				// The floor of the valley is too fine for the model, which may well bet on a close second.
+				if believed := a.landscape.model.Believed; trials == 25 && name != "valley" && believed.Number != result.Best.Number {
+					t.Errorf("on the %s with seed %d, the model prefers a loss of %v to %v", name, seed, believed.Loss, result.Best.Loss)
+				}
+				if said := strings.Join(a.Advice, " ") + a.goOn(result); strings.Contains(said, "noise") {
+					t.Errorf("the %s, after %d trials with seed %d: %s", name, trials, seed, said)
+				}
+			}
+		}
+	}
+}
+
 func TestMaximisingGivesTheSameFindings(t *testing.T) {
 	space, f := network()
 	want := Explain(invent(space, 60, 0, f))

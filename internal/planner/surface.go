@@ -15,6 +15,9 @@ const leastResults = 3
 // A surface is fitted seldom, so its chains are longer, by about so many steps.
 const surfaceSteps = 200
 
+// exactShare is the noise, as a share of the warped losses' variance, below which the best loss owes nothing to luck.
+const exactShare = 1e-3
+
 // A Surface is the model's belief about the loss. It is safe for concurrent use.
 type Surface struct {
 	Believed int     // the index in Finished of the eligible trial that is the best bet, or -1
@@ -41,16 +44,21 @@ func (p *Planner) Surface(h History) (*Surface, error) {
 		kept, unseen = 0, 0
 	}
 	s := &Surface{Believed: -1, axes: p.axes, beliefs: m.beliefs, unseen: unseen}
+	share := 0.0
+	for _, b := range m.beliefs {
+		at, deviation := b.Warp.Apply(m.observations[0].loss), math.Sqrt(float64(b.Noise))
+		s.Noise += (b.Warp.Invert(at+deviation) - b.Warp.Invert(at)) / float64(len(m.beliefs))
+		share += float64(b.Noise) / float64(len(m.beliefs))
+	}
+	if p.opts.Fixed == nil && share < exactShare {
+		kept = 1
+	}
 	incumbents := m.incumbents(m.observations)
 	least := math.Inf(1)
 	for i, e := range s.Predict(m.pointsOf(incumbents)) {
 		if loss := (1-kept)*e.Median + kept*incumbents[i].loss; loss < least {
 			s.Believed, least = incumbents[i].trial, loss
 		}
-	}
-	for _, b := range m.beliefs {
-		at, deviation := b.Warp.Apply(m.observations[0].loss), math.Sqrt(float64(b.Noise))
-		s.Noise += (b.Warp.Invert(at+deviation) - b.Warp.Invert(at)) / float64(len(m.beliefs))
 	}
 	return s, nil
 }
