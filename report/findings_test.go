@@ -152,9 +152,12 @@ func TestAdvice(t *testing.T) {
 
 func TestAnExactFunctionIsNeverCalledNoisy(t *testing.T) {
 	for name, f := range map[string]func(a, b float64) float64{
-		"bowl":   func(a, b float64) float64 { return (a-0.3)*(a-0.3) + (b-0.7)*(b-0.7) },
-		"cusp":   func(a, _ float64) float64 { return math.Abs(a - 0.3) },
-		"valley": func(a, b float64) float64 { return 100*math.Pow(4*b-2-math.Pow(4*a-2, 2), 2) + math.Pow(3-4*a, 2) },
+		"bowl": func(a, b float64) float64 { return (a-0.3)*(a-0.3) + (b-0.7)*(b-0.7) },
+		"cusp": func(a, _ float64) float64 { return math.Abs(a - 0.3) },
+		"valley": func(a, b float64) float64 {
+			wall := 4*b - 2 - (4*a-2)*(4*a-2)
+			return 100*wall*wall + (3-4*a)*(3-4*a)
+		},
 	} {
 		train := sdk.Func(func(_ context.Context, _ *sdk.Trial, p map[string]float64) (float64, error) {
 			return f(p["x0"], p["x1"]), nil

@@ -33,12 +33,11 @@ func on(space *searchspace.Space, train func(x []float64, trial *sdk.Trial) (flo
 	})
 }
 
-func reportUpTo(t *testing.T, s *Study, last int) (number int) {
+func reportUpTo(t *testing.T, s *Study, last int) {
 	trial := ask(t, s)
 	for step := 1; step <= last && trial.Report(step, float64(trial.Number)) == nil; step++ { //nolint:revive // the condition does the work
 	}
 	must(t, s.Tell(trial.Number, Outcome{}))
-	return trial.Number
 }
 
 func TestAStoppedTrialIsChargedByTheRealLength(t *testing.T) {

@@ -100,7 +100,7 @@ func temporalConfig(file *studyfile.File) (temporal.Config, error) {
 	return temporal.Config{
 		Study:   strings.TrimSuffix(filepath.Base(file.Path), filepath.Ext(file.Path)),
 		Version: fmt.Sprintf("%q", meaning),
-		Space:   file.Space,
+		Space:   file.Space, Inputs: study.Inputs,
 		Address: file.Temporal.Address, Namespace: file.Temporal.Namespace, LostAfter: file.Temporal.LostAfter,
 		Timeout: study.Timeout,
 	}, nil

@@ -13,7 +13,7 @@ import (
 // ErrWrite wraps every failure to append or to sync.
 var ErrWrite = errors.New("cannot write the journal")
 
-// ErrGone, within [ErrWrite], means that the journal is no longer where it was opened.
+// ErrGone comes within [ErrWrite], and means that the journal is no longer where it was opened.
 var ErrGone = errors.New("the study's folder has been deleted or moved")
 
 // file is the part of [os.File] that a writer uses, so that tests can fail each step.

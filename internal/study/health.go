@@ -4,8 +4,10 @@ import "slices"
 
 // A run of failures is a failing region or a broken set-up. Trials beside a configuration that has worked tell which.
 const (
-	// After ProbeAfter failures in a row, trials are such probes. A set-up is broken once Probes of them have failed too.
-	ProbeAfter, Probes = 5, 3
+	// ProbeAfter is how many failures in a row make the next trials such probes.
+	ProbeAfter = 5
+	// Probes that fail too are a broken set-up.
+	Probes = 3
 	// Unworked failures with no success at all are a broken set-up: by then the planner has tried the space's corners.
 	Unworked = 10
 	// flatTrials is how many complete trials must give the very same loss before that is more than chance.

@@ -66,8 +66,8 @@ func (t *Trainer) unreadable(trial *sdk.Trial, run *savedRun, cause error) error
 			advice.WriteString("\nThe trial wrote these metrics files; to read one, add under metric:\n  " + strings.Join(settings, "\n  "))
 		}
 	}
-	return fmt.Errorf("%w: %w%s\nIts output is saved in %s. Change the setting and run again: that is read, and not trained again.",
-		sdk.ErrUnreadable, cause, &advice, filepath.Join(trial.Dir, process.LogName)) //nolint:revive,staticcheck // it ends in sentences
+	fmt.Fprintf(&advice, "\nIts output is saved in %s. Change the setting and run again: that is read, and not trained again.", filepath.Join(trial.Dir, process.LogName))
+	return fmt.Errorf("%w: %w%s", sdk.ErrUnreadable, cause, &advice)
 }
 
 // setAside moves what an earlier run left, but for its log, out of a trial's folder: its checkpoints would say that there is nothing left to train.

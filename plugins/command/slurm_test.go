@@ -185,7 +185,7 @@ func testSlurmKilledSrun(t *testing.T) {
 	check(t, os.Symlink(scancel, filepath.Join(filepath.Dir(script), "scancel")))
 
 	r := newRun(t, `{}`).start(t.Context(), newTrainer(t, command.Config{Command: []string{script, "true"}}))
-	r.await(t, sdk.EventQueued)
+	awaitJobs(t, "RUNNING PENDING")
 	pid, err := strconv.Atoi(strings.TrimSpace(r.file(t, "pid")))
 	check(t, err)
 	check(t, syscall.Kill(pid, syscall.SIGKILL))

@@ -59,6 +59,9 @@ type Config struct {
 	Study   string             // the study's name; required
 	Version string             // a label for the trainer's code and data; only its hash is sent
 	Space   *searchspace.Space // required; a worker refuses values outside it
+	// Inputs holds, by name, a digest of anything else that results depend on, such as a script.
+	// A worker leaves if it has one that the tuner has too, and they differ.
+	Inputs map[string]string
 
 	// Address and Namespace override Temporal's own settings: its TEMPORAL_* environment variables
 	// and its configuration file. TLS and the API key come from those settings alone.

@@ -37,6 +37,7 @@ func TestCluster(t *testing.T) {
 		"Conformance":           testConformance,
 		"Causes":                testCauses,
 		"BrokenWorker":          testBrokenWorker,
+		"OtherScript":           testOtherScript,
 		"Retries":               testRetries,
 		"Command":               testCommand,
 		"LongCurve":             testLongCurve,
@@ -132,6 +133,33 @@ func testBrokenWorker(t *testing.T, s *study) {
 	}
 }
 
+func testOtherScript(t *testing.T, s *study) {
+	config, stale := s.config(), s.config()
+	config.Inputs, stale.Inputs = map[string]string{"train.py": "new", "data": "1"}, map[string]string{"train.py": "old"}
+	remote, err := Dial(t.Context(), config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer remote.Close()
+	giving := func(loss float64) sdk.Trainer {
+		return trainFunc(func(context.Context, *sdk.Trial) (float64, error) { return loss, nil })
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	defer cancel()
+	workers.Go(func() {
+		if err := Serve(ctx, giving(1), stale); err == nil || !strings.Contains(err.Error(), "train.py was not the same") {
+			t.Errorf("the worker with the old script ended with %v", err)
+		}
+		stale.Inputs["train.py"] = "new"
+		_ = Serve(ctx, giving(2), stale)
+	})
+	if loss, err := remote.Train(ctx, newTrial("other script", nil)); loss != 2 || err != nil {
+		t.Errorf("got %v, %v", loss, err)
+	}
+}
+
 func testRetries(t *testing.T, s *study) {
 	calls := 0
 	remote := pair(t, trainFunc(func(context.Context, *sdk.Trial) (float64, error) {
@@ -174,20 +202,30 @@ func testCauses(t *testing.T, s *study) {
 func testLongCurve(t *testing.T, s *study) {
 	const steps = 300_000
 	calls, last := 0, 0
-	heard := make(chan struct{})
+	handedOver, heard := make(chan struct{}), make(chan struct{})
 	remote := pair(t, trainFunc(func(ctx context.Context, trial *sdk.Trial) (float64, error) {
+		trial.SetMetric("begun", 1)
+		select {
+		case <-handedOver:
+		case <-ctx.Done(): // its first heartbeat was late, so it is sent again
+			return 0, ctx.Err()
+		}
 		calls++
 		for step := 1; step <= steps; step++ {
 			if _ = trial.Report(step, 1/float64(step)); step == steps/2 {
 				select {
 				case <-heard:
-				case <-ctx.Done(): // an overloaded server has lost the trial, whose slot is needed again
+				case <-ctx.Done():
 				}
 			}
 		}
 		return 0, errors.New(strings.Repeat("a very long log\n", 1<<20) + "out of memory")
 	}), s.config())
+	begun := sync.OnceFunc(func() { close(handedOver) })
 	trial := newTrial("long", func(e sdk.Event) error {
+		if e.Kind == sdk.EventMetric {
+			begun()
+		}
 		if e.Kind == sdk.EventReport {
 			if last = e.Step; last == steps/2 {
 				close(heard)

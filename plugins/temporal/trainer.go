@@ -166,9 +166,13 @@ func (t *Trainer) start(ctx context.Context, trial *sdk.Trial, avoid string) (ru
 		WorkflowIDReusePolicy:    enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY,
 		EnableEagerStart:         true, // the workflow runs here, so skip a trip through its queue
 	}
+	inputs := map[string]string{}
+	for name, value := range t.config.Inputs {
+		inputs[digest(name)] = value
+	}
 	err = t.insist(ctx, func(ctx context.Context) (err error) {
 		run, err = t.client.ExecuteWorkflow(ctx, options, workflowName, t.queue,
-			request{trial.ID, trial.Number, trial.Seed, trial.Steps, trial.Params, t.config.Timeout, trial.Summary, trial.Maximize, avoid, t.roster.retired()})
+			request{trial.ID, trial.Number, trial.Seed, trial.Steps, trial.Params, t.config.Timeout, trial.Summary, trial.Maximize, avoid, t.roster.retired(), inputs})
 		return err
 	})
 	return run, err

@@ -114,9 +114,9 @@ func newWorker(conn connection, trainer sdk.Trainer, config Config) *worker {
 // It calls the server itself. The Temporal SDK's own calls would cancel the
 // trial at the first failed heartbeat, and drop a result during an outage.
 func (w *worker) attend(ctx context.Context, task activity.Info, trial request) {
-	if retired := slices.Contains(trial.Retired, w.name); retired || trial.Avoid == w.name {
-		if retired {
-			w.leave(errRetired)
+	if unfit := w.unfit(trial); unfit != nil || trial.Avoid == w.name {
+		if unfit != nil {
+			w.leave(unfit)
 		}
 		w.deliver(ctx, task, trial, status{Worker: w.name, Declined: true}, nil)
 		sleep(ctx, declinePause)
@@ -139,6 +139,19 @@ func (w *worker) attend(ctx context.Context, task activity.Info, trial request) 
 	if !errors.Is(err, errMoved) {
 		w.deliver(ctx, task, trial, result, err)
 	}
+}
+
+// unfit says why this worker must take none of a tuner's trials, if it must not.
+func (w *worker) unfit(trial request) error {
+	if slices.Contains(trial.Retired, w.name) {
+		return errRetired
+	}
+	for name, own := range w.config.Inputs {
+		if tuners, known := trial.Inputs[digest(name)]; known && tuners != own {
+			return fmt.Errorf("%s was not the same as the tuner's when this worker started; make them the same, and start it again", name)
+		}
+	}
+	return nil
 }
 
 func (w *worker) deliver(ctx context.Context, task activity.Info, trial request, result status, err error) {
@@ -257,6 +270,7 @@ func (w *worker) train(r *recorder, from request) (loss float64, err error) {
 		if err := os.MkdirAll(trial.Dir, 0o777); err != nil {
 			return 0, fmt.Errorf("%w: %w", sdk.ErrInterrupted, err)
 		}
+		defer lease(r.ctx, trial.Dir, w.name, func() { r.cancel(errMoved) })()
 	}
 	if r.ctx.Err() != nil {
 		return 0, context.Cause(r.ctx)

@@ -34,8 +34,9 @@ type request struct {
 	Timeout  time.Duration
 	Summary  string
 	Maximize bool
-	Avoid    string   // a worker that must leave it to another
-	Retired  []string // workers that must take no more trials
+	Avoid    string            // a worker that must leave it to another
+	Retired  []string          // workers that must take no more trials
+	Inputs   map[string]string // [Config.Inputs], by the digests of their names
 }
 
 // runTrial is the workflow: one attempt at a trial, on one worker of the queue. If it completes, or

@@ -61,9 +61,9 @@ func (f *folder) want(rows string) {
 	}
 }
 
-// event returns a record as PyTorch writes it. The tests with the real libraries check this layout.
-func event(step int, tag string, value float32) string {
-	v := protowire.AppendString(protowire.AppendTag(nil, valueTag, protowire.BytesType), tag)
+// event returns a record of the loss as PyTorch writes it. The tests with the real libraries check this layout.
+func event(step int, value float32) string {
+	v := protowire.AppendString(protowire.AppendTag(nil, valueTag, protowire.BytesType), "loss")
 	v = protowire.AppendFixed32(protowire.AppendTag(v, valueSimple, protowire.Fixed32Type), math.Float32bits(value))
 	summary := protowire.AppendBytes(protowire.AppendTag(nil, summaryValue, protowire.BytesType), v)
 	message := protowire.AppendVarint(protowire.AppendTag(nil, eventStep, protowire.VarintType), uint64(step))
@@ -82,7 +82,7 @@ var formats = map[string]struct {
 }{
 	"m.csv":               {"note,step,loss\r\n", func(s int, l float32) string { return fmt.Sprintf("\"a,\nb\",%d,%v\r\n", s, float64(l)) }},
 	"m.jsonl":             {"", func(s int, l float32) string { return fmt.Sprintf(`{"step": %d, "loss": %v}`+"\n", s, float64(l)) }},
-	"events.out.tfevents": {record([]byte("\x1a\x0dbrain.Event:2")), func(s int, l float32) string { return event(s, "loss", l) }},
+	"events.out.tfevents": {record([]byte("\x1a\x0dbrain.Event:2")), func(s int, l float32) string { return event(s, l) }},
 }
 
 func TestAFileReadsTheSameHoweverItGrows(t *testing.T) {
@@ -151,9 +151,9 @@ func TestAFileThatIsWrittenAnew(t *testing.T) {
 
 func TestStaleEventsAndImagesArePassedOver(t *testing.T) {
 	f := newFolder(t, t.TempDir())
-	f.write("a/tfevents", event(1, "loss", 9), os.O_APPEND)
+	f.write("a/tfevents", event(1, 9), os.O_APPEND)
 	f.Skip(func(string) bool { return true })
-	f.write("a/tfevents", record(make([]byte, 3*chunk))+event(2, "loss", 1), os.O_APPEND)
+	f.write("a/tfevents", record(make([]byte, 3*chunk))+event(2, 1), os.O_APPEND)
 	f.want("2:1")
 }
 
@@ -170,7 +170,7 @@ func TestARenamedFileIsStillStale(t *testing.T) {
 func TestEveryEvaluationInAFileCanBeTheBest(t *testing.T) {
 	for name, content := range map[string]string{
 		"m.csv":    "epoch,step,loss\n0,0,0.5\n0,4,5\n0,9,4\n1,14,1\n1,19,3\n",
-		"tfevents": event(0, "loss", 5) + event(0, "loss", 1) + event(0, "loss", 4),
+		"tfevents": event(0, 5) + event(0, 1) + event(0, 4),
 	} {
 		f, table := newFolder(t, t.TempDir()), series.New(series.Options{Loss: "loss", Summary: "best"})
 		f.write(name, content, os.O_TRUNC)
@@ -182,7 +182,7 @@ func TestEveryEvaluationInAFileCanBeTheBest(t *testing.T) {
 }
 
 func TestDamage(t *testing.T) {
-	good := event(1, "loss", 1)
+	good := event(1, 1)
 	for _, c := range []struct{ name, content, want string }{
 		{"m.jsonl", "{\"loss\": 1}\n{\"loss\": 2\n{\"loss\": 3}\n", "line 2 is not a whole JSON object"},
 		{"m.jsonl", "{\"loss\": 1}\n{\"loss\": 2", "line 2 is not a whole JSON object"},
@@ -215,7 +215,7 @@ func TestFilesAndCellsTellSeriesApart(t *testing.T) {
 		name, summary string
 		want          float64
 	}{
-		{map[string]string{"train/tfevents": event(1, "loss", 1), "validation/tfevents": event(1, "loss", 2)}, "validation/loss", "", 2},
+		{map[string]string{"train/tfevents": event(1, 1), "validation/tfevents": event(1, 2)}, "validation/loss", "", 2},
 		{map[string]string{"fold_0/m.csv": "epoch,loss\n1,9\n2,1\n", "fold_1/m.csv": "epoch,loss\n1,9\n2,2\n"}, "loss", "mean", 1.5},
 		{map[string]string{"m.csv": "fold,loss\n0,1\n1,2\n"}, "loss", "mean", 1.5},
 		{map[string]string{"m.csv": ",loss\n0,1\n1,2\nmean,1.5\nstd,7\n"}, "mean loss", "", 1.5},

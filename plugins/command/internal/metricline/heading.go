@@ -16,7 +16,7 @@ func (s *scanner) inherit() {
 	inner := s.Epoch.Found && !s.Bar && (s.batch || s.Progress.Found) && !strings.Contains(s.Line, "━")
 	s.follow(&s.Epoch, &s.epoch, true)
 	s.follow(&s.Step, &s.step, len(s.Fields) > 0 || s.Step.Total > 0)
-	s.Step.Found = s.Step.Found && !(s.Step.Held && s.Epoch.Found)
+	s.Step.Found = s.Step.Found && (!s.Step.Held || !s.Epoch.Found)
 
 	bare := len(s.Fields) == 0 && !s.Bar
 	s.recapNext = bare && strings.HasSuffix(s.Line, "est iteration is:") // LightGBM's
@@ -71,7 +71,7 @@ func (s *scanner) follow(own, kept *series.Count, plausible bool) {
 	if own.N != kept.N || !kept.Found {
 		s.heading = ""
 	}
-	if plausible && begins && !(s.finished && len(s.Fields) == 0) {
+	if plausible && begins && (!s.finished || len(s.Fields) > 0) {
 		*kept = *own
 	}
 }

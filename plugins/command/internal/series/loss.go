@@ -136,7 +136,7 @@ func (l *loss) curve(ended bool) *Curve {
 	switch {
 	case l.clash != nil:
 		return nil
-	case l.folds.split && !(ended && l.folds.lone):
+	case l.folds.split && (!ended || !l.folds.lone):
 		return &l.folds.Curve
 	case outer == nil || l.options.Summary == "mean" && !ended && (outer.unit == epochs || isNamed(l.fold)):
 		return nil

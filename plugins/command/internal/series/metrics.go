@@ -33,15 +33,15 @@ func (t *Table) Metrics(at Point) iter.Seq2[string, Metric] {
 	}
 	return func(yield func(string, Metric) bool) {
 		for _, m := range t.names {
-			sum, clear := 0.0, true
+			sum, sound := 0.0, true
 			for _, s := range m.folds {
 				if at.Step > 0 && len(s.values) > 0 {
 					sum += s.values[s.at(at.mark)].Value
 				} else {
-					sum, clear = sum+s.last.Value, clear && s.last.Fault == ""
+					sum, sound = sum+s.last.Value, sound && s.last.Fault == ""
 				}
 			}
-			if clear && !yield(m.name, Metric{sum / float64(len(m.folds)), m.folds[0].last.Unit}) {
+			if sound && !yield(m.name, Metric{sum / float64(len(m.folds)), m.folds[0].last.Unit}) {
 				return
 			}
 		}
