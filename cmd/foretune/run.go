@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 
@@ -44,8 +43,8 @@ and the same command resumes it. A larger budget extends it.`,
 // runStudy returns a nil result if the study could not begin.
 func runStudy(cmd *cobra.Command, file *studyfile.File) (_ *tuner.Result, err error) {
 	// Opening would say so too, but only after a second plugin had taken the running one's GPU.
-	if journal.Live(file.Config.Dir) {
-		return nil, fmt.Errorf("%w; wait for that run to end, or stop it", tuner.ErrLocked)
+	if err := journal.Taken(file.Config.Dir); err != nil {
+		return nil, err
 	}
 	ctx, stop := interruptible(cmd)
 	defer stop()

@@ -43,7 +43,7 @@ func Acquire(dir string) (*Lock, error) {
 	case err != nil:
 		return nil, fmt.Errorf("locking %s: %w", dir, err)
 	case !locked:
-		return nil, fmt.Errorf("%w: %s is in use; wait for that run to end, or stop it", ErrLocked, dir)
+		return nil, inUse(dir)
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), livePatience)
 	defer cancel()
@@ -60,10 +60,21 @@ func (l *Lock) Release() error {
 }
 
 // Live reports whether a study's folder is locked. It neither waits nor writes.
-func Live(dir string) bool {
+func Live(dir string) bool { return Taken(dir) != nil }
+
+// Taken is [Live], as an [ErrLocked] that says what to do.
+func Taken(dir string) error {
 	live := flock.New(filepath.Join(dir, liveLock), flock.SetFlag(os.O_RDONLY))
 	defer live.Close()
-	free, err := live.TryRLock()
-	_, owned := ownerOf(dir)
-	return err == nil && !free || owned
+	if free, err := live.TryRLock(); err == nil && !free {
+		return inUse(dir)
+	}
+	if owner, alive := ownerOf(dir); alive {
+		return ownedBy(owner, dir)
+	}
+	return nil
+}
+
+func inUse(dir string) error {
+	return fmt.Errorf("%w: %s is in use; wait for that run to end, or stop it", ErrLocked, dir)
 }

@@ -23,7 +23,7 @@ const errNotSupported = syscall.Errno(524)
 func own(dir string) error {
 	path := filepath.Join(dir, ownerFile)
 	if owner, alive := ownerOf(dir); alive {
-		return fmt.Errorf("%w: %s is in use by process %s; wait for that run to end, or if it has, delete %s", ErrLocked, dir, owner, path)
+		return ownedBy(owner, dir)
 	} else if owner != "" {
 		_ = os.Remove(path)
 	}
@@ -37,6 +37,10 @@ func own(dir string) error {
 	host, _ := os.Hostname()
 	_, err = fmt.Fprintf(file, "%d on %s", os.Getpid(), host)
 	return errors.Join(err, file.Close())
+}
+
+func ownedBy(owner, dir string) error {
+	return fmt.Errorf("%w: %s is in use by process %s; wait for that run to end, or if it has, delete %s", ErrLocked, dir, owner, filepath.Join(dir, ownerFile))
 }
 
 // ownerOf returns what the owner's file says. A process on another machine is taken to be alive.

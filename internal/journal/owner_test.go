@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 )
@@ -30,6 +31,9 @@ func TestAFolderWithoutLocksHasAnOwner(t *testing.T) {
 	for host, want := range map[string]error{here: nil, here + "-other": ErrLocked} {
 		if err := os.WriteFile(filepath.Join(dir, ownerFile), fmt.Appendf(nil, "%d on %s", ended.Process.Pid, host), 0o666); err != nil {
 			t.Fatal(err)
+		}
+		if err := Taken(dir); !errors.Is(err, want) || err != nil && !strings.Contains(err.Error(), ownerFile) {
+			t.Errorf("a folder that %s has left is said to be: %v", host, err)
 		}
 		if err := own(dir); !errors.Is(err, want) {
 			t.Errorf("after a process on %s that has ended, got %v; want %v", host, err, want)
