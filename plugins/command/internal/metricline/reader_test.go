@@ -245,6 +245,7 @@ func TestSteps(t *testing.T) {
 		{"values before their epoch's line", options{Summary: "best"}, "loss: 3\nEpoch 1 lr 0.5\nloss: 5\nEpoch 2 lr 0.5\n", "1:3 2:5", 0, 3},
 		{"a full bar for each step", options{}, "Iter(val) [50/50] loss: 7\nIter(val) [50/50] loss: 6\n", "1:7 2:6", 1, 6},
 		{"steps, and then their epoch", options{Steps: 2}, "step 10 loss: 9\nstep 20 loss: 1\nEpoch 1 loss: 5\nstep 30 loss: 8\nEpoch 2 loss: 3\n", "1:5 2:3", 2, 3},
+		{"validated again after the last epoch", options{Steps: 3}, "epoch 0 loss: 3\nepoch 1 loss: 2\nepoch 2 loss: 1\nepoch 3 loss: 1\n", "1:3 2:2 3:1", 3, 1},
 		{"said to be before training", options{Summary: "best"}, "Sanity check: loss: 1\nloss: 3\nloss: 2\n", "1:3 2:2", 2, 2},
 		{"a count after the value", options{}, "loss: 7 (700/1000)\nloss: 5 (500/1000)\nloss: 6 (600/1000)\n", "1:7 2:5 3:6", 3, 6},
 		{"a process's number", options{}, "[4242] loss: 3\n[4242] loss: 2\n", "1:3 2:2", 2, 2},

@@ -249,7 +249,7 @@ func (c *Curve) close(whole bool) *Curve {
 	case !whole || len(c.runs) > 0:
 	case c.before != nil && c.seen == c.count.N+1: // no value followed the last epoch's line, so each came before its own
 		return c.shifted(append([]Point{{Value: c.before.Value, mark: c.before.mark}}, c.Points...), 1)
-	case c.First == 0 && c.Base == 1 && c.unit == epochs && !c.ordinal && c.count.N > 1 && c.count.N == float64(c.options.Steps): // epochs 0 to 10 of 10
+	case c.First == 0 && c.Base == 1 && c.unit == epochs && !c.ordinal && !c.recap && c.count.N > 1 && c.count.N == float64(c.options.Steps): // epochs 0 to 10 of 10
 		return c.shifted(c.Points, -1)
 	}
 	return c
