@@ -92,7 +92,7 @@ func perform(ctx context.Context, trial *sdk.Trial, p struct{ Task, Text string 
 	case "length":
 		return float64(len(p.Text)), nil
 	case "fields":
-		fmt.Print(trial.Number, " ", trial.ID, " ", trial.Slot, " ", trial.Seed, " ", trial.Steps, " ", trial.Dir)
+		fmt.Print(trial.Number, " ", trial.ID, " ", trial.Slot, " ", trial.Seed, " ", trial.Steps, " ", trial.StoppedAt, " ", trial.Dir)
 	case "events":
 		trial.Queued()
 		trial.Started(startTime)

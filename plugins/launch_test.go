@@ -47,11 +47,11 @@ func TestTrialAndEventsCross(t *testing.T) {
 	trainer := launch(t, "tasks", plugins.Config{Dir: t.TempDir()})
 	t.Chdir(t.TempDir())
 	trial := task("fields", "")
-	trial.Number, trial.ID, trial.Slot, trial.Seed, trial.Steps, trial.Dir = 7, "id", 1, 11, 50, "relative"
+	trial.Number, trial.ID, trial.Slot, trial.Seed, trial.Steps, trial.StoppedAt, trial.Dir = 7, "id", 1, 11, 50, 3, "relative"
 	var events []sdk.Event
 	trial.Listener = func(event sdk.Event) error { events = append(events, event); return nil }
 	train(t, trainer, trial)
-	if dir, _ := filepath.Abs(trial.Dir); logOf(trial) != "7 id 1 11 50 "+dir {
+	if dir, _ := filepath.Abs(trial.Dir); logOf(trial) != "7 id 1 11 50 3 "+dir {
 		t.Errorf("the plugin saw %q", logOf(trial))
 	}
 	if len(events) != 2 || events[0].Kind != sdk.EventQueued || events[1].Kind != sdk.EventStarted {

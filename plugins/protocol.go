@@ -53,7 +53,7 @@ func encodeTrial(trial *sdk.Trial) (*pb.Trial, error) {
 	return &pb.Trial{
 		ParamsJson: string(params), Number: int64(trial.Number), Id: trial.ID,
 		Slot: int64(trial.Slot), Seed: trial.Seed, Steps: int64(trial.Steps), Dir: []byte(dir),
-		Summary: trial.Summary, Maximize: trial.Maximize,
+		Summary: trial.Summary, Maximize: trial.Maximize, StoppedAt: int64(trial.StoppedAt),
 	}, err
 }
 
@@ -61,7 +61,7 @@ func decodeTrial(m *pb.Trial) (*sdk.Trial, error) {
 	trial := &sdk.Trial{
 		Number: int(m.GetNumber()), ID: m.GetId(),
 		Slot: int(m.GetSlot()), Seed: m.GetSeed(), Steps: int(m.GetSteps()), Dir: string(m.GetDir()),
-		Summary: m.GetSummary(), Maximize: m.GetMaximize(),
+		Summary: m.GetSummary(), Maximize: m.GetMaximize(), StoppedAt: int(m.GetStoppedAt()),
 	}
 	return trial, trial.Params.UnmarshalJSON([]byte(m.GetParamsJson()))
 }

@@ -16,6 +16,10 @@ type Trial struct {
 	Steps  int    // how many steps a full trial reports, or 0 if the study doesn't say
 	Dir    string // the trial's own folder, the same after a resume; empty if the study keeps no folder
 
+	// StoppedAt is 0, unless the tuner stopped the trial at that step and has now come back to it. The trainer may
+	// go on from a checkpoint in Dir, or start over.
+	StoppedAt int
+
 	// Summary and Maximize say how the study takes a loss from the reports, for a trainer that reads another's values.
 	Summary  string // "last", "best" or "mean"; empty means "last"
 	Maximize bool

@@ -23,19 +23,18 @@ const (
 )
 
 // Ask starts a trial: an interrupted one, else one of [Config.First], else the planner's choice, which
-// allows for the running trials and is never a configuration that has run. End it with [Study.Tell].
+// allows for the running trials. That is a configuration that has not run, or a stopped trial, again. End it with [Study.Tell].
 // Its methods report to the study. If no trial can start, the error is [ErrDone] or [ErrWait], and says why.
 //
 // It is for the caller to keep to [Config.Parallel] and [Config.Timeout].
 func (s *Study) Ask() (*sdk.Trial, error) {
 	s.asking.Lock()
 	defer s.asking.Unlock()
-	t, trial, err := s.start(nil, false)
+	t, trial, err := s.start(nil)
 	for attempt := 0; t == nil && err == nil; attempt++ {
-		var params searchspace.Params
-		var probe bool
-		if params, probe, err = s.decide(attempt); err == nil {
-			t, trial, err = s.start(&params, probe)
+		var next proposal
+		if next, err = s.decide(attempt); err == nil {
+			t, trial, err = s.start(&next)
 		}
 	}
 	if err != nil {
@@ -45,8 +44,15 @@ func (s *Study) Ask() (*sdk.Trial, error) {
 	return trial, nil
 }
 
+// A proposal is the planner's choice.
+type proposal struct {
+	params  searchspace.Params
+	probe   bool
+	stopped int // the number of the trial to return to, or 0
+}
+
 // start begins the trial whose turn it is, else the proposal. It returns nothing if there is no new one to begin.
-func (s *Study) start(proposal *searchspace.Params, probe bool) (*study.Trial, *sdk.Trial, error) {
+func (s *Study) start(next *proposal) (*study.Trial, *sdk.Trial, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
@@ -56,7 +62,7 @@ func (s *Study) start(proposal *searchspace.Params, probe bool) (*study.Trial, *
 	if reason, mayLift := s.state.Obstacle(s.now()); reason != "" {
 		return nil, nil, s.refuse(reasons[reason], mayLift)
 	}
-	t, err := s.startNext(proposal, probe)
+	t, err := s.startNext(next)
 	if t == nil || err != nil {
 		return nil, nil, err
 	}
@@ -68,15 +74,15 @@ func (s *Study) start(proposal *searchspace.Params, probe bool) (*study.Trial, *
 // forTrainer returns a trial as a trainer sees it, without a listener.
 func (s *Study) forTrainer(t *study.Trial) *sdk.Trial {
 	return &sdk.Trial{
-		Params: t.Params, Number: t.Number, ID: t.ID, Slot: t.Slot, Seed: t.Seed, Steps: t.Steps, Dir: trialDir(s.dir, t.Number),
+		Params: t.Params, Number: t.Number, ID: t.ID, Slot: t.Slot, Seed: t.Seed, Steps: t.Steps, StoppedAt: t.StoppedAt(), Dir: trialDir(s.dir, t.Number),
 		Summary: string(s.given.Metric.Summary), Maximize: s.given.Metric.Goal == Maximize,
 	}
 }
 
-func (s *Study) startNext(proposal *searchspace.Params, probe bool) (*study.Trial, error) {
+func (s *Study) startNext(next *proposal) (*study.Trial, error) {
 	for _, t := range s.state.Unfinished {
 		if t.Interrupted && !t.Outside {
-			return t, s.restart(t)
+			return s.rerun(journal.Restart, t.Number)
 		}
 	}
 	for ; len(s.first) > 0 && !s.state.NeedsProbe(s.freeSlot()); s.first = s.first[1:] {
@@ -84,8 +90,12 @@ func (s *Study) startNext(proposal *searchspace.Params, probe bool) (*study.Tria
 			return s.begin(s.first[0], false)
 		}
 	}
-	if proposal != nil && s.untried(*proposal) {
-		return s.begin(*proposal, probe)
+	switch {
+	case next == nil:
+	case next.stopped > 0:
+		return s.rerun(journal.Return, next.stopped)
+	case s.untried(next.params):
+		return s.begin(next.params, next.probe)
 	}
 	return nil, nil
 }
@@ -117,16 +127,17 @@ func (s *Study) begin(params searchspace.Params, probe bool) (*study.Trial, erro
 	return t, nil
 }
 
-func (s *Study) restart(t *study.Trial) error {
-	if err := s.commit(&journal.Event{Kind: journal.Restart, Trial: t.Number, Slot: s.freeSlot()}); err != nil {
-		return err
+// rerun starts an interrupted or a stopped trial again, in its folder.
+func (s *Study) rerun(kind journal.Kind, number int) (_ *study.Trial, err error) {
+	if err := s.commit(&journal.Event{Kind: kind, Trial: number, Slot: s.freeSlot()}); err != nil {
+		return nil, err
 	}
-	if t.Began(time.Now()); s.dir == "" {
-		return nil
+	t := s.state.Find(number)
+	if t.Began(time.Now()); s.dir != "" {
+		err = os.MkdirAll(trialDir(s.dir, number), 0o777)
 	}
-	err := os.MkdirAll(trialDir(s.dir, t.Number), 0o777)
 	t.Interrupted = err != nil
-	return err
+	return t, err
 }
 
 func (s *Study) freeSlot() (slot int) {
@@ -140,9 +151,9 @@ func (s *Study) freeSlot() (slot int) {
 	return slot
 }
 
-// decide asks the planner for a configuration, without holding mu while it thinks.
+// decide asks the planner for a trial, without holding mu while it thinks.
 // After the first attempt it draws at random, so that no fault in the numerics ends a study.
-func (s *Study) decide(attempt int) (_ searchspace.Params, probe bool, _ error) {
+func (s *Study) decide(attempt int) (proposal, error) {
 	s.mu.Lock()
 	s.state.Clock()
 	h := s.state.History(s.now())
@@ -151,46 +162,48 @@ func (s *Study) decide(attempt int) (_ searchspace.Params, probe bool, _ error) 
 	weighGain := s.given.Stop.MinGain > 0 && s.state.Completed >= gainTrials && s.state.Varied && s.state.Winner() != nil && !h.Probe
 	s.mu.Unlock()
 
-	x, reason, err := s.propose(h, attempt, weighGain)
+	move, reason, err := s.propose(h, attempt, weighGain)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
 	case reason != "":
 		s.exhausted = reason == ReasonExhausted
-		return searchspace.Params{}, false, s.refuse(reason, len(h.Running) > 0)
+		return proposal{}, s.refuse(reason, len(h.Running) > 0)
 	case err != nil && attempt > 0: // not even a random draw works
-		return searchspace.Params{}, false, err
+		return proposal{}, err
 	case err != nil:
 		s.warn("the planner failed, so a trial is drawn at random", "error", err)
-		return searchspace.Params{}, false, nil // not a configuration of any space with an axis, so Ask tries again
+		return proposal{}, nil // not a configuration of any space with an axis, so Ask tries again
+	case move.Return > 0:
+		return proposal{stopped: s.state.Numbers[move.Return-1]}, nil
 	}
-	return s.state.Space.At(x), h.Probe, nil
+	return proposal{params: s.state.Space.At(move.X), probe: h.Probe}, nil
 }
 
-func (s *Study) propose(h planner.History, attempt int, weighGain bool) (x []float64, _ Reason, err error) {
+func (s *Study) propose(h planner.History, attempt int, weighGain bool) (move planner.Move, _ Reason, err error) {
 	p := s.planner
 	switch {
 	case attempt >= maxProposals:
-		return nil, ReasonExhausted, nil
+		return move, ReasonExhausted, nil
 	case attempt > 0:
 		random := s.given
 		random.Strategy, random.Seed = Strategy{Name: "random"}, random.Seed+int64(attempt)
 		if p, err = random.planner(s.state.Space); err != nil {
-			return nil, "", err
+			return move, "", err
 		}
 	case weighGain:
 		if forecast, err := p.Forecast(h, h.Left, s.given.floor(h)); err == nil && forecast.Gain < s.given.Stop.MinGain {
-			return nil, ReasonSmallGain, nil
+			return move, ReasonSmallGain, nil
 		}
 	}
-	switch x, err = p.Next(h); {
+	switch move, err = p.Next(h); {
 	case errors.Is(err, planner.ErrExhausted):
-		return nil, ReasonExhausted, nil
+		return move, ReasonExhausted, nil
 	case errors.Is(err, planner.ErrUnaffordable):
-		return nil, ReasonUnaffordable, nil
+		return move, ReasonUnaffordable, nil
 	}
-	return x, "", err
+	return move, "", err
 }
 
 // refuse returns Ask's error when there is a reason to start nothing. The caller holds mu.

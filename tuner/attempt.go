@@ -40,7 +40,7 @@ func (s *Study) train(run context.Context, trainer sdk.Trainer, trial *sdk.Trial
 	for retries := s.given.Retries; retries > 0 && fault == nil && run.Err() == nil && s.retry(number, outcome.Err); retries-- {
 		outcome, fault = s.attempt(run, trainer, *trial)
 	}
-	switch err := s.Tell(number, outcome); {
+	switch err := s.tell(number, outcome); {
 	case err != nil && outcome.Err == nil:
 		return fmt.Errorf("trial %d gave %v, which was not saved: %w", number, *outcome.Loss, err)
 	case fault != nil:

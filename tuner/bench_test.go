@@ -116,7 +116,7 @@ type mixed struct {
 	points decider
 }
 
-func (m mixed) Next(h planner.History) ([]float64, error) { return m.points.Next(h) }
+func (m mixed) Next(h planner.History) (planner.Move, error) { return m.points.Next(h) }
 
 // BenchmarkMillionReports is one trial of a million steps, in a study that could stop it and keeps a journal.
 func BenchmarkMillionReports(b *testing.B) {

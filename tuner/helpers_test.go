@@ -66,14 +66,31 @@ type script struct {
 	decider
 	next func(planner.History) ([]float64, error)
 	stop func(planner.Trial) bool
+	back func(planner.History) int // the run to return to, counted from 1
 	gain *float64
 }
 
-func (s script) Next(h planner.History) ([]float64, error) {
+func (s script) Next(h planner.History) (planner.Move, error) {
+	if s.back != nil && s.back(h) > 0 {
+		return planner.Move{Return: s.back(h)}, nil
+	}
 	if s.next == nil {
 		return s.decider.Next(h)
 	}
-	return s.next(h)
+	x, err := s.next(h)
+	return planner.Move{X: x}, err
+}
+
+// lastStopped returns at once to a trial that has just stopped, if it can and the test wants that.
+func lastStopped(wanted func(planner.Trial) bool) func(planner.History) int {
+	return func(h planner.History) int {
+		if n := len(h.Finished); n > 0 && len(h.Running) == 0 {
+			if t := h.Finished[n-1]; t.State == planner.Stopped && !t.Closed && wanted(t) {
+				return n
+			}
+		}
+		return 0
+	}
 }
 
 func (s script) ShouldStop(h planner.History, i int) bool {
@@ -94,8 +111,11 @@ func stopAt(step int) script {
 	return script{stop: func(t planner.Trial) bool { return t.Curve[len(t.Curve)-1].Step >= step }}
 }
 
-// stopMost stops nine trials in ten, at a step that depends on the point.
-var stopMost = script{stop: func(t planner.Trial) bool { return t.X[0] > 0.1 && len(t.Curve) > int(t.X[0]*1000)%2 }}
+// stopMost stops nine trials in ten, at a step that depends on the point, and returns to some of them.
+var stopMost = script{
+	stop: func(t planner.Trial) bool { return t.X[0] > 0.1 && len(t.Curve) > int(t.X[0]*1000)%2 },
+	back: lastStopped(func(t planner.Trial) bool { return t.X[0] < 0.4 }),
+}
 
 func must(t testing.TB, err error) {
 	t.Helper()

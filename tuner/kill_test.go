@@ -63,6 +63,11 @@ func survives(t *testing.T, dir string, announced []string) {
 	for _, trial := range result.Trials {
 		known[fmt.Sprint(trial.Number, " ", trial.ID, " running")] = 0
 		known[fmt.Sprint(trial.Number, " ", trial.ID, " ", trial.State, " ", trial.Loss)] = 0
+		for _, r := range trial.Reports {
+			if r.Step <= trial.StoppedAt {
+				known[fmt.Sprint(trial.Number, " ", trial.ID, " stopped ", r.Loss)] = 0
+			}
+		}
 	}
 	for _, text := range announced {
 		if started, _, found := strings.Cut(text, " running"); found {

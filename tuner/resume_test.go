@@ -329,12 +329,14 @@ func digest(r *Result) string {
 
 // Lines get true checksums, so that the fuzzer reaches what the events mean.
 func FuzzRead(f *testing.F) {
-	var seed []byte
-	for text := range bytes.Lines(journalOf(f, "testdata/format1")) {
-		fields, _, _ := bytes.Cut(text, []byte(`,"crc"`))
-		seed = append(append(seed, fields...), '\n')
+	for _, fixture := range []string{"testdata/format1", "testdata/format2"} {
+		var seed []byte
+		for text := range bytes.Lines(journalOf(f, fixture)) {
+			fields, _, _ := bytes.Cut(text, []byte(`,"crc"`))
+			seed = append(append(seed, fields...), '\n')
+		}
+		f.Add(seed)
 	}
-	f.Add(seed)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var sealed []byte
 		for fields := range bytes.SplitSeq(bytes.TrimSpace(data), []byte("\n")) {

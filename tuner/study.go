@@ -48,7 +48,7 @@ type Study struct {
 
 // A decider is a [planner.Planner], or a test's stand-in for one.
 type decider interface {
-	Next(planner.History) ([]float64, error)
+	Next(planner.History) (planner.Move, error)
 	ShouldStop(planner.History, int) bool
 	Forecast(h planner.History, more planner.Budget, floor float64) (planner.Forecast, error)
 }

@@ -3,6 +3,7 @@ package tuner
 import (
 	"fmt"
 
+	"github.com/foretune/foretune/internal/journal"
 	"github.com/foretune/foretune/internal/study"
 )
 
@@ -18,7 +19,7 @@ func (s *Study) Report(trial, step int, outcome Outcome) (stop bool, err error) 
 	}
 	t, err := s.update(trial, func(t *study.Trial) error {
 		if t.Interrupted { // its trainer has outlived the process that asked for it
-			if err := s.restart(t); err != nil {
+			if _, err := s.rerun(journal.Restart, t.Number); err != nil {
 				return err
 			}
 		}
@@ -41,8 +42,21 @@ func (s *Study) Report(trial, step int, outcome Outcome) (stop bool, err error) 
 //
 // A trial that was told to stop, and ends before its last step, is [Stopped]. Otherwise it is [Failed] if
 // outcome.Err is set or a bounded metric is missing, except that [sdk.ErrInterrupted] hands it back
-// uncharged, for Ask to give out again.
+// uncharged, for Ask to give out again. A stopped trial that Ask has given out again gets a result of its own;
+// if it ends no further than before, it stays stopped.
 func (s *Study) Tell(trial int, outcome Outcome) error {
+	s.mu.Lock()
+	t := s.state.Find(trial)
+	repeats := t != nil && t.Repeats(study.Outcome(outcome))
+	s.mu.Unlock()
+	if repeats {
+		return s.journal.Sync()
+	}
+	return s.tell(trial, outcome)
+}
+
+// tell ends a trial's run, whose outcome this is known to be.
+func (s *Study) tell(trial int, outcome Outcome) error {
 	kind := TrialFinished
 	t, err := s.update(trial, func(t *study.Trial) error {
 		e, err := s.state.Ending(t, study.Outcome(outcome))
@@ -59,6 +73,10 @@ func (s *Study) Tell(trial int, outcome Outcome) error {
 			s.cause = outcome.Err
 		case Complete:
 			s.advise(t)
+		case Stopped:
+			if t.Error != "" {
+				s.warn("a stopped trial failed when it ran again in its folder, so it stays stopped", "trial", t.Number, "error", t.Error)
+			}
 		}
 		return nil
 	})

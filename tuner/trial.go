@@ -15,7 +15,7 @@ type State string
 const (
 	Running  State = "running"  // it has no result yet; see also [Trial.Interrupted]
 	Complete State = "complete" // also a diverged trial, whose loss is NaN or infinite
-	Stopped  State = "stopped"  // ended early at the tuner's request
+	Stopped  State = "stopped"  // ended early at the tuner's request, which may come back to it
 	Failed   State = "failed"
 )
 
@@ -31,14 +31,16 @@ type Trial struct {
 	Steps  int    // how many a full run of it has, by [Config.Steps] or [Config.StepsFrom]; else 0
 	Dir    string // its own folder; empty if Added, or if the study keeps no folder
 
+	StoppedAt int // the step at which it had been stopped before its latest run; 0 if it has not been returned to
+
 	Loss    float64            // while it runs, its last report; NaN if it has none, or has failed
 	Reports []Report           // by rising step
 	Metrics map[string]float64 // its extra metrics
-	Error   string             // why it failed; or, while it is Interrupted, why its loss could not be read
+	Error   string             // why it, or a return to it, failed; or, while it is Interrupted, why its loss could not be read
 
-	Cost     float64   // what the trainer said it cost, else its seconds
-	Share    float64   // what it was charged of [Budget.Trials]: 1, less if Stopped, 0 if Running or Added
-	Started  time.Time // after any queue, once it has finished
+	Cost     float64   // what the trainer said it cost, else its seconds; over all its runs
+	Share    float64   // what it was charged of [Budget.Trials]: 1 for all its steps, and more if it repeated some; 0 if Added
+	Started  time.Time // its latest run; after any queue, once it has finished
 	Finished time.Time // zero while Running
 
 	Added       bool // it came from [Study.Add], and spent no budget
@@ -50,7 +52,7 @@ type Trial struct {
 // publish returns a copy of a trial that later events leave alone.
 func publish(t *study.Trial, dir string, withReports bool) Trial {
 	trial := Trial{
-		Number: t.Number, ID: t.ID, State: State(t.State), Params: t.Params, Seed: t.Seed, Slot: t.Slot, Steps: t.Steps,
+		Number: t.Number, ID: t.ID, State: State(t.State), Params: t.Params, Seed: t.Seed, Slot: t.Slot, Steps: t.Steps, StoppedAt: t.StoppedAt(),
 		Loss: t.Loss, Metrics: t.Metrics, Error: t.Error, Cost: t.Cost, Share: t.Share, Started: t.Started, Finished: t.Finished,
 		Added: t.Added, Interrupted: t.Interrupted, Outside: t.Outside, Eligible: t.Eligible,
 	}
@@ -100,7 +102,7 @@ type EventKind int
 
 // The kinds of [Event].
 const (
-	TrialStarted  EventKind = iota + 1 // also when an interrupted trial runs again
+	TrialStarted  EventKind = iota + 1 // also when an interrupted or a stopped trial runs again
 	TrialReported                      // see [Event.Report]
 	TrialFinished                      // it has a result, which is safe on disk; also for an added one
 	TrialInterrupted

@@ -27,6 +27,7 @@ func mixed(asked *[][]float64) *task.Task {
 			return loss(x)
 		},
 		Cost:  func(x []float64) float64 { return 0.5 + x[0] },
+		Steps: 4,
 		Curve: func(x []float64) []float64 { return []float64{loss(x) + 3, loss(x) + 2, loss(x) + 1, loss(x)} },
 	}
 }
@@ -61,7 +62,7 @@ func points(t *testing.T, c Contestant, suite game.Suite, budget int) (asked [][
 }
 
 func testEverySuite(t *testing.T, c Contestant) {
-	for _, suite := range []game.Suite{game.Trials, game.Parallel, game.Cost, game.Curves} {
+	for _, suite := range []game.Suite{game.Trials, game.Parallel, game.Cost, game.Curves, game.Pause, game.Steps} {
 		asked := points(t, c, suite, 14)
 		if len(asked) < 7 {
 			t.Errorf("%s: only %d trials", suite, len(asked))

@@ -14,7 +14,7 @@ import (
 
 // A Tuner is one study of one contestant. Its points are those of a [task.Task], snapped.
 type Tuner interface {
-	// Ask starts a trial, or returns [ErrPass].
+	// Ask starts a trial, or goes back to a stopped one, or returns [ErrPass].
 	Ask() (trial int, x []float64, err error)
 	// Report gives a trial's loss after a step, counted from 1, and its cost so far.
 	Report(trial, step int, loss, cost float64) (stop bool, err error)
@@ -45,12 +45,16 @@ const (
 	Trials   Suite = "trials"   // trials, one at a time
 	Parallel Suite = "parallel" // trials, four in flight, which end in order of starting
 	Cost     Suite = "cost"     // training time, in mean trials; a trial that overruns it does not count
-	Curves   Suite = "curves"   // steps, in full trials; a trial may be stopped, and then does not count
+	Curves   Suite = "curves"   // steps, in full trials; a stopped trial does not count, and starts over if it runs again
+	Pause    Suite = "pause"    // the same, but it goes on from its last step
+	Steps    Suite = "steps"    // as curves, but the tuner is given the budget in trials
 	Known    Suite = "known"    // trials, after 5,000 random results that are free
 )
 
 // Suites lists every suite.
-var Suites = []Suite{Trials, Parallel, Cost, Curves, Known}
+var Suites = []Suite{Trials, Parallel, Cost, Curves, Pause, Steps, Known}
+
+func (s Suite) hasSteps() bool { return s == Curves || s == Pause || s == Steps }
 
 const (
 	inFlight          = 4
@@ -61,7 +65,7 @@ const (
 
 // Fits reports whether a task has what the suite needs.
 func (s Suite) Fits(t *task.Task) bool {
-	return (s != Cost || t.Cost != nil) && (s != Curves || t.Curve != nil)
+	return (s != Cost || t.Cost != nil) && (!s.hasSteps() || t.Curve != nil)
 }
 
 // Rules are a suite, and a budget in its unit.
@@ -76,8 +80,10 @@ func (r Rules) Study(t *task.Task, seed int) Study {
 	switch r.Suite {
 	case Parallel:
 		s.Parallel = inFlight
-	case Curves:
-		s.Steps = len(t.Curve(t.Random(newRand(seed))))
+	case Steps:
+		s.Steps = t.Steps
+	case Curves, Pause:
+		s.Steps = t.Steps
 		fallthrough
 	case Cost:
 		s.Trials, s.Cost = 0, float64(r.Budget)
@@ -90,7 +96,7 @@ func newRand(seed int) *rand.Rand { return rand.New(rand.NewPCG(uint64(seed), 1)
 // Play runs a new study to its end. It returns the regret after each unit of budget: the true regret of
 // the complete trial whose loss, as the tuner saw it, is the least.
 func (r Rules) Play(t *task.Task, tuner Tuner, seed int) ([]float64, error) {
-	m := match{Rules: r, task: t, tuner: tuner, rng: newRand(seed), best: math.Inf(1)}
+	m := match{Rules: r, task: t, tuner: tuner, rng: newRand(seed), best: math.Inf(1), reached: map[int]int{}, paid: map[int]int{}}
 	m.regrets = slices.Repeat([]float64{1}, r.Budget)
 	if r.Suite == Known {
 		for range knownResults {
@@ -107,11 +113,12 @@ func (r Rules) Play(t *task.Task, tuner Tuner, seed int) ([]float64, error) {
 
 type match struct {
 	Rules
-	task        *task.Task
-	tuner       Tuner
-	rng         *rand.Rand
-	spent, best float64
-	regrets     []float64
+	task          *task.Task
+	tuner         Tuner
+	rng           *rand.Rand
+	spent, best   float64
+	regrets       []float64
+	reached, paid map[int]int // steps, by trial
 }
 
 type trial struct {
@@ -120,7 +127,10 @@ type trial struct {
 }
 
 func (m *match) play(s Study) error {
-	unasked := s.Trials + int(s.Cost)*mostTrialsPerUnit
+	unasked := m.Budget
+	if s.Cost > 0 || s.Steps > 0 {
+		unasked *= mostTrialsPerUnit
+	}
 	var running []trial
 	for m.spent < float64(m.Budget)-rounding {
 		for ; unasked > 0 && len(running) < s.Parallel; unasked-- {
@@ -133,7 +143,9 @@ func (m *match) play(s Study) error {
 			if slices.ContainsFunc(x, func(v float64) bool { return !(v >= 0 && v <= 1) }) {
 				return fmt.Errorf("trial %d is at %v, outside the unit cube", number, x)
 			}
-			running = append(running, trial{number, x})
+			if running = append(running, trial{number, x}); m.reached[number] > 0 {
+				unasked++
+			}
 		}
 		if len(running) == 0 {
 			break
@@ -147,14 +159,21 @@ func (m *match) play(s Study) error {
 }
 
 func (m *match) train(t trial) error {
-	loss, cost, complete := m.observe(t.x), 1.0, true
-	switch m.Suite {
-	case Cost:
+	loss, cost, before, complete := m.observe(t.x), 1.0, 0.0, true
+	switch {
+	case m.Suite == Cost:
 		cost = m.task.Cost(t.x)
-	case Curves:
-		curve := m.task.Curve(t.x)
-		for step := 1; step <= len(curve) && complete; step++ {
-			loss, cost = curve[step-1], float64(step)/float64(len(curve))
+	case m.Suite.hasSteps():
+		curve, step := m.task.Curve(t.x), 1
+		if m.reached[t.number] == len(curve) {
+			return errors.New("it is complete, and was handed out again")
+		}
+		if before = float64(m.paid[t.number]) / float64(len(curve)); m.Suite == Pause {
+			step += m.reached[t.number]
+		}
+		for ; step <= len(curve) && complete; step++ {
+			m.reached[t.number], m.paid[t.number] = step, m.paid[t.number]+1
+			loss, cost = curve[step-1], float64(m.paid[t.number])/float64(len(curve))
 			stop, err := m.tuner.Report(t.number, step, loss, cost)
 			if err != nil {
 				return err
@@ -162,7 +181,7 @@ func (m *match) train(t trial) error {
 			complete = !stop || step == len(curve)
 		}
 	}
-	if m.spent += cost; complete {
+	if m.spent += cost - before; complete {
 		m.count(t.x, loss)
 	}
 	return m.tuner.Tell(t.number, loss, cost)

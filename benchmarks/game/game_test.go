@@ -92,13 +92,37 @@ func TestFreeTrialsRunOut(t *testing.T) {
 
 func TestAStoppedTrialIsChargedItsShareAndNeverCounts(t *testing.T) {
 	problem := line()
-	problem.Curve = func(x []float64) []float64 { return []float64{0, 3, 2, x[0]} }
+	problem.Steps, problem.Curve = 4, func(x []float64) []float64 { return []float64{0, 3, 2, x[0]} }
 	s := &script{points: []float64{.1, .2, .5}, stopAt: map[int]int{1: 1, 2: 3, 3: 4}}
 	want(t, "regret", play(t, game.Curves, 2, problem, s), 1, .5)
 	want(t, "costs", s.costs, .25, .75, 1)
 	want(t, "losses", s.losses, 0, 2, .5)
 	if study := (game.Rules{Suite: game.Curves, Budget: 2}).Study(problem, 0); study.Steps != 4 || study.Cost != 2 || study.Trials != 0 {
 		t.Errorf("the study is %+v", study)
+	}
+}
+
+// returner goes back to its first trial once its points have run.
+type returner struct{ script }
+
+func (r *returner) Ask() (int, []float64, error) {
+	if len(r.losses) != len(r.points) {
+		return r.script.Ask()
+	}
+	r.stopAt = nil
+	return 1, r.points[:1], nil
+}
+
+func TestAReturnStartsOverUnlessItWasPaused(t *testing.T) {
+	for suite, paid := range map[game.Suite]float64{game.Curves: 1.5, game.Steps: 1.5, game.Pause: 1} {
+		problem, r := line(), &returner{script{points: []float64{.1, .2}, stopAt: map[int]int{1: 2, 2: 1}}}
+		problem.Steps, problem.Curve = 4, func(x []float64) []float64 { return []float64{4, 3, 2, x[0]} }
+		regrets, err := game.Rules{Suite: suite, Budget: 2}.Play(problem, r, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		want(t, "regret", regrets, 1, .1)
+		want(t, "costs", r.costs, .5, .25, paid)
 	}
 }
 

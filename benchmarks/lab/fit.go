@@ -35,7 +35,7 @@ func (l *lab) fit(start, vary, objective string, rounds int) {
 		knobs = append(knobs, knob{name, *constant(&opts, name), must(strconv.ParseFloat(step, 64))})
 	}
 	for round := range rounds {
-		probes := each(l, func(_ int, t *task.Task, seed int) probe { return l.probe(t, seed, start, knobs, objective) })
+		probes := each(l, func(i int, _ *task.Task, seed int) probe { return l.probe(l.sources[i], seed, start, knobs, objective) })
 		var fitted []string
 		for k := range knobs {
 			if round == rounds-1 {
@@ -55,7 +55,7 @@ func (l *lab) fit(start, vary, objective string, rounds int) {
 	}
 }
 
-func (l *lab) probe(t *task.Task, seed int, start string, knobs []knob, objective string) probe {
+func (l *lab) probe(source task.Source, seed int, start string, knobs []knob, objective string) probe {
 	var p probe
 	rng := rand.New(rand.NewPCG(uint64(seed), 3))
 	for range knobs {
@@ -63,7 +63,7 @@ func (l *lab) probe(t *task.Task, seed int, start string, knobs []knob, objectiv
 	}
 	var quizzes []quiz
 	if objective == "score" {
-		quizzes = l.quizzes(t, seed)
+		quizzes = l.quizzes(source.Make(seed), seed)
 	}
 	at := func(side float64) float64 {
 		opts := l.options(start)
@@ -73,8 +73,9 @@ func (l *lab) probe(t *task.Task, seed int, start string, knobs []knob, objectiv
 		if objective == "score" {
 			return grade(quizzes, opts.Tuning, seed).surprise
 		}
-		_, regrets := play(l.Rules, t, opts, seed)
-		return game.Floor + stat.Mean(regrets[int(l.from*float64(l.Budget-1)):], nil)
+		_, regrets := play(l.Rules, source.Make(seed), opts, seed)
+		// The root keeps a rare bad study from ruling the fit.
+		return math.Sqrt(game.Floor + stat.Mean(regrets[int(l.from*float64(l.Budget-1)):], nil))
 	}
 	p.plus, p.minus = at(1), at(-1)
 	return p

@@ -24,8 +24,7 @@ var gauges = map[string]gauge{
 	"forecast": {[]string{"inside", "below", "above", "width"}, forecast},
 	"failures": {[]string{"failed", "regret"}, failures},
 	"noise":    {[]string{"luckiest", "believed", "difference", "inside"}, noise},
-	"stops":    {[]string{"trials", "complete", "regret", "best tried"}, stops},
-	"repeats":  {[]string{"repeats"}, repeats},
+	"stops":    {[]string{"trials", "returns", "complete", "regret", "best tried"}, stops},
 	"explore":  {[]string{"1 left", "3 left", "10 left", "40 left"}, explore},
 }
 
@@ -67,9 +66,9 @@ func forecast(rules game.Rules, t *task.Task, opts planner.Options, seed int) []
 	s, _ := play(rules, t, opts, seed)
 	n, more := len(s.Finished)*(1+seed/seedsApart%3)/4, s.Left
 	for _, later := range s.Finished[n:] {
-		more.Trials, more.Cost = more.Trials+1, more.Cost+later.Cost
+		more.Trials, more.Cost = more.Trials+s.Ran(&later), more.Cost+later.Cost
 	}
-	f, err := must(planner.New(t, planner.Options{Tuning: opts.Tuning})).Forecast(planner.History{Finished: s.Finished[:n], Steps: s.Steps, Left: more}, more, math.Inf(-1))
+	f, err := must(planner.New(t, planner.Options{Tuning: opts.Tuning})).Forecast(planner.History{Finished: s.Finished[:n], Steps: s.Steps, Left: more, Spent: planner.Budget{Trials: s.Spent.Trials - more.Trials, Cost: s.Spent.Cost + s.Left.Cost - more.Cost}}, more, math.Inf(-1))
 	if err != nil {
 		return nil
 	}
@@ -116,16 +115,6 @@ func noise(rules game.Rules, t *task.Task, opts planner.Options, seed int) []flo
 	return []float64{luckiest, t.Regret(truth), t.Regret(truth) - luckiest, count(truth >= expected.Low && truth <= expected.High)}
 }
 
-// repeats returns the share of trials that only landed on a plateau.
-func repeats(rules game.Rules, t *task.Task, opts planner.Options, seed int) []float64 {
-	s, _ := play(rules, t, opts, seed)
-	distinct := map[float64]bool{}
-	for _, trial := range s.Finished {
-		distinct[trial.Loss] = true
-	}
-	return []float64{1 - float64(len(distinct))/float64(len(s.Finished))}
-}
-
 // explore asks for the next trial of one half-finished study with various budgets left. It returns how far each
 // answer is from the nearest finished trial.
 func explore(rules game.Rules, t *task.Task, opts planner.Options, seed int) []float64 {
@@ -134,7 +123,7 @@ func explore(rules game.Rules, t *task.Task, opts planner.Options, seed int) []f
 	opts.Seed = int64(seed)
 	var distances []float64
 	for _, left := range []int{1, 3, 10, 40} {
-		x, nearest := must(must(planner.New(t, opts)).Next(planner.History{Finished: s.Finished, Left: trials(left)})), math.Inf(1)
+		x, nearest := must(must(planner.New(t, opts)).Next(planner.History{Finished: s.Finished, Left: trials(left)})).X, math.Inf(1)
 		for _, trial := range s.Finished {
 			nearest = min(nearest, floats.Distance(x, trial.X, 2))
 		}
@@ -143,13 +132,13 @@ func explore(rules game.Rules, t *task.Task, opts planner.Options, seed int) []f
 	return distances
 }
 
-// stops returns how many trials started and completed, the regret, and the regret of the best configuration
+// stops returns how many trials started, were returned to and completed, the regret, and the regret of the best configuration
 // that was tried: the gap between the two is what stopping threw away.
 func stops(rules game.Rules, t *task.Task, opts planner.Options, seed int) []float64 {
 	s, regrets := play(rules, t, opts, seed)
-	complete, tried := 0.0, 1.0
+	returns, complete, tried := 0.0, 0.0, 1.0
 	for _, trial := range s.Finished {
-		complete, tried = complete+count(trial.State == planner.Complete), min(tried, t.Regret(t.Loss(trial.X)))
+		returns, complete, tried = returns+count(trial.Return > 0), complete+count(trial.State == planner.Complete), min(tried, t.Regret(t.Loss(trial.X)))
 	}
-	return []float64{float64(len(s.Finished)), complete, regrets[len(regrets)-1], tried}
+	return []float64{float64(len(s.Finished)) - returns, returns, complete, regrets[len(regrets)-1], tried}
 }

@@ -23,10 +23,10 @@ const usage = `usage: lab COMMAND [flags] [VARIANT ...]
 
   compare    the regret of each variant, and its ratio to the first's
   predict    each variant's held-out log score and calibration
+  curves     how well each variant foresees which stopped trials would have won
   forecast   how often a study ends inside the forecast's 80% interval
   failures   the share of trials that fail when the optimum borders a failing region
   noise      the regret of the luckiest trial and of the believed one, under added noise
-  repeats    the share of trials whose loss repeats an earlier one
   explore    how far from earlier trials the next one is, by the budget that is left
   stops      what early stopping saves, and what it throws away
   fit        move the constants of -vary downhill in -objective, from one variant
@@ -57,7 +57,7 @@ func main() {
 	vary := flags.String("vary", "", "the constants to fit, each with its step, as in Noise=0.5,Scale=0.2")
 	objective := flags.String("objective", "regret", "what to fit to: regret, or the held-out score")
 	rounds := flags.Int("rounds", 1, "steps of the fit, each on new seeds")
-	flags.StringVar((*string)(&l.Suite), "suite", "trials", "trials, parallel, cost or curves")
+	flags.StringVar((*string)(&l.Suite), "suite", "trials", "trials, parallel, cost, curves, pause or steps")
 	flags.StringVar(&l.base, "base", "-", "a `variant` that applies before each of the others")
 	flags.IntVar(&l.Budget, "budget", 30, "in trials, or in mean costs")
 	flags.IntVar(&l.seeds, "seeds", 10, "for each task")
@@ -86,10 +86,12 @@ func main() {
 		variants = []string{"-"}
 	}
 	switch command := os.Args[1]; command {
-	case "forecast", "failures", "noise", "repeats", "explore", "stops":
+	case "forecast", "failures", "noise", "explore", "stops":
 		l.read(gauges[command], variants)
 	case "compare":
 		l.compare(variants)
+	case "curves":
+		l.curves(variants)
 	case "predict":
 		l.predict(variants)
 	case "fit":

@@ -13,7 +13,12 @@ import (
 type study struct {
 	*planner.Planner
 	planner.History
-	numbers []int // of the running trials
+	runs, ended []run // for each of Running and Finished
+}
+
+type run struct {
+	number int
+	paid   float64 // the trial's cost, before a running run or after a finished one
 }
 
 // play runs one study, and returns it with its regret after each unit of budget.
@@ -35,35 +40,53 @@ func trials(n int) planner.Budget {
 }
 
 func (s *study) Ask() (int, []float64, error) {
-	x, err := s.Next(s.History)
+	if s.Left.Trials-float64(len(s.Running)) < 1-1e-9 {
+		return 0, nil, game.ErrPass
+	}
+	move, err := s.Next(s.History)
 	if err != nil {
 		return 0, nil, game.ErrPass
 	}
-	number := len(s.Finished) + len(s.Running)
-	s.Running, s.numbers = append(s.Running, planner.Trial{X: x}), append(s.numbers, number)
-	return number, x, nil
+	r, t := run{number: len(s.Finished) + len(s.Running)}, planner.Trial{X: move.X, Return: move.Return}
+	if move.Return > 0 {
+		r, t.Curve, t.From = s.ended[move.Return-1], slices.Clip(s.Finished[move.Return-1].Curve), -1
+	}
+	s.Running, s.runs = append(s.Running, t), append(s.runs, r)
+	return r.number, move.X, nil
+}
+
+func (s *study) find(number int) int {
+	return slices.IndexFunc(s.runs, func(r run) bool { return r.number == number })
 }
 
 func (s *study) Report(number, step int, loss, cost float64) (bool, error) {
-	i := slices.Index(s.numbers, number)
+	i := s.find(number)
 	t := &s.Running[i]
-	t.Curve, t.Cost = append(t.Curve, planner.Report{Step: step, Loss: loss}), cost
+	if t.Cost = cost - s.runs[i].paid; t.From < 0 {
+		t.From = step - 1
+	}
+	if step <= len(t.Curve) {
+		return false, nil
+	}
+	t.Curve, t.Loss = append(t.Curve, planner.Report{Step: step, Loss: loss}), loss
 	return step < s.Steps && s.ShouldStop(s.History, i), nil
 }
 
 func (s *study) Tell(number int, loss, cost float64) error {
-	i := slices.Index(s.numbers, number)
+	i := s.find(number)
 	t := s.Running[i]
-	if t.State, t.Loss, t.Cost = planner.Complete, loss, cost; len(t.Curve) < s.Steps {
+	if t.State, t.Loss, t.Cost = planner.Complete, loss, cost-s.runs[i].paid; len(t.Curve) < s.Steps {
 		t.State = planner.Stopped
 	}
-	s.Finished, s.Running, s.numbers = append(s.Finished, t), slices.Delete(s.Running, i, i+1), slices.Delete(s.numbers, i, i+1)
-	s.Left.Trials, s.Left.Cost = s.Left.Trials-1, s.Left.Cost-cost
+	s.Finished, s.ended = append(s.Finished, t), append(s.ended, run{number, cost})
+	s.Running, s.runs = slices.Delete(s.Running, i, i+1), slices.Delete(s.runs, i, i+1)
+	s.Left.Trials, s.Left.Cost = s.Left.Trials-s.Ran(&t), s.Left.Cost-t.Cost
+	s.Spent.Trials, s.Spent.Cost = s.Spent.Trials+s.Ran(&t), s.Spent.Cost+t.Cost
 	return nil
 }
 
 func (s *study) Add(x []float64, loss float64) error {
-	s.Finished = append(s.Finished, planner.Trial{X: x, State: planner.Complete, Loss: loss})
+	s.Finished, s.ended = append(s.Finished, planner.Trial{X: x, State: planner.Complete, Loss: loss}), append(s.ended, run{})
 	return nil
 }
 

@@ -74,9 +74,10 @@ type mark struct {
 
 func grade(quizzes []quiz, tuning *planner.Tuning, seed int) (m mark) {
 	for _, q := range quizzes {
-		processes := gp.Fit(q.known, &tuning.Prior, gp.Effort{Samples: int(tuning.Samples), Sweeps: int(tuning.Sweeps), Fitted: len(q.known.X)}, uint64(seed))
+		processes := gp.Fit(q.known, &tuning.Prior, gp.Effort{Samples: 12, Sweeps: 6}, uint64(seed))
 		chances, ranks := make([]float64, len(q.losses)), make([]float64, len(q.losses))
-		for _, p := range processes {
+		for _, model := range processes {
+			p := model.Given(q.known)
 			marginal := p.Predict(q.points)
 			edges := []float64{math.Inf(-1)}
 			for _, edge := range q.edges {
@@ -84,7 +85,7 @@ func grade(quizzes []quiz, tuning *planner.Tuning, seed int) (m mark) {
 			}
 			edges = append(edges, math.Inf(1))
 			for i, loss := range q.losses {
-				normal := distuv.Normal{Mu: float64(marginal.Mean[i]), Sigma: math.Sqrt(float64(max(marginal.Variance[i], 0) + p.Noise))}
+				normal := distuv.Normal{Mu: float64(marginal.Mean[i]), Sigma: math.Sqrt(float64(max(marginal.Variance[i], 0) + p.Noise()))}
 				bin, _ := slices.BinarySearch(q.edges, loss)
 				chances[i] += (normal.CDF(edges[bin+1]) - normal.CDF(edges[bin])) / float64(len(processes))
 				ranks[i] += normal.CDF(p.Warp.Apply(loss)) / float64(len(processes))

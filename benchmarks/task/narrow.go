@@ -19,8 +19,8 @@ func Narrowed(tables []Source) []Source {
 		sources = append(sources, Source{"narrowed/" + strings.ReplaceAll(s.Name, "/", "-"), func(seed int) *Task {
 			whole, rng := s.Make(seed), rand.New(rand.NewPCG(uint64(seed), 5))
 			for range mostCuts {
-				if t := whole.narrow(rng); t != nil {
-					return t
+				if t := whole.table.narrow(rng); t != nil {
+					return t.task()
 				}
 			}
 			return whole
@@ -30,43 +30,38 @@ func Narrowed(tables []Source) []Source {
 }
 
 // narrow cuts up to half off one end of some ordered axes. It returns nil if too little is left to tune.
-func (t *Task) narrow(rng *rand.Rand) *Task {
+func (t *table) narrow(rng *rand.Rand) *table {
 	const chance, leastShare = 0.4, 0.2 // that an axis is cut; of the rows
-	part := &Task{Dims: slices.Clone(t.Dims)}
-	low, width := make([]float64, len(t.Dims)), all(len(t.Dims), 1)
-	for i, axis := range t.Dims {
+	part := &table{axes: slices.Clone(t.axes)}
+	low, width := make([]float64, len(t.axes)), all(len(t.axes), 1)
+	for i, axis := range t.axes {
 		if axis.Unordered || rng.Float64() > chance {
 			continue
 		}
 		if width[i] -= rng.Float64() / 2; axis.Levels > 0 {
-			part.Dims[i].Levels = Level(width[i], axis.Levels) + 1
-			width[i] = float64(part.Dims[i].Levels) / float64(axis.Levels)
+			part.axes[i].Levels = Level(width[i], axis.Levels) + 1
+			width[i] = float64(part.axes[i].Levels) / float64(axis.Levels)
 		}
 		low[i] = float64(rng.IntN(2)) * (1 - width[i])
 	}
-	var losses []float64
-	index := &rowIndex{axes: t.Dims}
 rows:
-	for r, row := range t.rows {
-		for i, v := range row {
-			if v < low[i] || v > low[i]+width[i] {
+	for r, point := range t.points {
+		x := make([]float64, len(point))
+		for i, v := range point {
+			if x[i] = (v - low[i]) / width[i]; x[i] < 0 || x[i] > 1 {
 				continue rows
 			}
+			if n := part.axes[i].Levels; n > 0 && !math.IsNaN(v) {
+				x[i] = (float64(Level(x[i], n)) + 0.5) / float64(n)
+			}
 		}
-		index.points, losses = append(index.points, row), append(losses, t.losses[r])
+		part.points, part.losses = append(part.points, x), append(part.losses, t.losses[r])
 	}
-	if float64(len(losses)) < leastShare*float64(len(t.rows)) {
+	if float64(len(part.losses)) < leastShare*float64(len(t.losses)) {
 		return nil
 	}
-	if part.setRows(nil, losses); !(part.Least < part.Typical) || math.IsInf(part.Typical, 1) {
+	if part.index(); !(slices.Min(part.losses) < part.typical) || math.IsInf(part.typical, 1) {
 		return nil
-	}
-	part.Loss = func(x []float64) float64 {
-		whole := make([]float64, len(x))
-		for i, v := range x {
-			whole[i] = low[i] + v*width[i]
-		}
-		return losses[index.nearest(whole)]
 	}
 	return part
 }

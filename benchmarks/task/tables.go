@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/foretune/foretune/internal/planner"
@@ -19,7 +20,8 @@ import (
 
 // Tables reads every FAMILY/TASK.csv.gz in a folder. A table has a column for each parameter, then
 // "loss", and optionally "cost" and "curve" (the losses after each step, with spaces between).
-// A trial returns the nearest row.
+// A trial returns the nearest row. Two real runs never tie, so where rows were sampled from a
+// larger space, it is the nearest that no other configuration of the study has had.
 func Tables(folder string) ([]Source, error) {
 	paths, _ := filepath.Glob(filepath.Join(folder, "*", "*.csv.gz"))
 	if len(paths) == 0 {
@@ -27,17 +29,28 @@ func Tables(folder string) ([]Source, error) {
 	}
 	var sources []Source
 	for _, path := range paths {
-		t, err := readTable(path)
+		table, err := readTable(path)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 		name := filepath.Base(filepath.Dir(path)) + "/" + strings.TrimSuffix(filepath.Base(path), ".csv.gz")
-		sources = append(sources, Source{name, func(int) *Task { return t }})
+		sources = append(sources, Source{name, func(int) *Task { return table.task() }})
 	}
 	return sources, nil
 }
 
-func readTable(path string) (*Task, error) {
+// A table is the runs of one file.
+type table struct {
+	axes          []planner.Axis
+	points        [][]float64 // NaN where a parameter is inactive
+	losses, costs []float64
+	curves        []string
+
+	exact   map[string]int // the row at each point, unless the rows are a sample
+	typical float64
+}
+
+func readTable(path string) (*table, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -54,40 +67,74 @@ func readTable(path string) (*Task, error) {
 	if len(rows) < 2 || !slices.Contains(rows[0], "loss") {
 		return nil, errors.New("a table needs a loss column, and rows")
 	}
-	t, index := &Task{}, &rowIndex{points: make([][]float64, len(rows)-1)}
+	t := &table{points: make([][]float64, len(rows)-1)}
 	for c, name := range rows[0] {
 		cells := make([]string, len(rows)-1)
 		for r, row := range rows[1:] {
 			cells[r] = row[c]
 		}
-		switch values := numbers(cells); name {
+		switch name {
 		case "loss":
-			t.setRows(index.points, values)
-			t.Loss = func(x []float64) float64 { return values[index.nearest(x)] }
+			t.losses = numbers(cells)
 		case "cost":
-			mean := stat.Mean(values, nil)
-			t.Cost = func(x []float64) float64 { return values[index.nearest(x)] / mean }
+			t.costs = numbers(cells)
+			floats.Scale(1/stat.Mean(t.costs, nil), t.costs)
 		case "curve":
-			t.Curve = func(x []float64) []float64 { return numbers(strings.Fields(cells[index.nearest(x)])) }
+			t.curves = cells
+		case "loss2", "seeds": // results that no suite here uses
 		default:
-			axis, places := column(cells, values)
-			t.Dims = append(t.Dims, axis)
-			for r, place := range places {
-				index.points[r] = append(index.points[r], place)
+			if axis, places := column(cells, numbers(cells)); axis.Levels != 1 {
+				t.axes = append(t.axes, axis)
+				for r, place := range places {
+					t.points[r] = append(t.points[r], place)
+				}
 			}
 		}
 	}
-	index.axes, index.exact = t.Dims, map[string]int{}
-	for r, point := range index.points {
-		index.exact[key(point)] = r
-	}
+	t.index()
 	return t, nil
 }
 
-// setRows records a table's points and losses, and scales its regret by them.
-func (t *Task) setRows(rows [][]float64, losses []float64) {
-	t.rows, t.losses = rows, losses
-	t.Least, t.Typical = slices.Min(losses), slices.Sorted(slices.Values(losses))[len(losses)/2]
+// index decides whether the rows are a grid or a sample.
+func (t *table) index() {
+	t.typical = slices.Sorted(slices.Values(t.losses))[len(t.losses)/2]
+	cells := 1.0
+	for _, axis := range t.axes {
+		cells *= float64(axis.Levels)
+	}
+	// Configurations that differ only in an inactive parameter do tie.
+	conditional := slices.ContainsFunc(t.points, floats.HasNaN)
+	if t.exact = nil; cells > 0 && (conditional || cells <= 4*float64(len(t.points))) {
+		t.exact = map[string]int{}
+		for r, point := range t.points {
+			t.exact[key(point)] = r
+		}
+	}
+}
+
+// task returns the table for one study.
+func (t *table) task() *Task {
+	given, used := map[string]int{}, make([]bool, len(t.points))
+	row := func(x []float64) int {
+		r, ok := t.exact[key(x)]
+		if !ok {
+			if r, ok = given[key(x)]; !ok {
+				r = t.nearest(x, used)
+				given[key(x)], used[r] = r, t.exact == nil
+			}
+		}
+		return r
+	}
+	task := &Task{Dims: t.axes, Least: slices.Min(t.losses), Typical: t.typical, table: t}
+	task.Loss = func(x []float64) float64 { return t.losses[row(x)] }
+	if t.costs != nil {
+		task.Cost = func(x []float64) float64 { return t.costs[row(x)] }
+	}
+	if t.curves != nil {
+		task.Steps = len(strings.Fields(t.curves[0]))
+		task.Curve = func(x []float64) []float64 { return numbers(strings.Fields(t.curves[row(x)])) }
+	}
+	return task
 }
 
 // numbers parses cells, with NaN for those that are not numbers.
@@ -127,12 +174,6 @@ func column(cells []string, values []float64) (planner.Axis, []float64) {
 	return axis, places
 }
 
-type rowIndex struct {
-	axes   []planner.Axis
-	points [][]float64
-	exact  map[string]int
-}
-
 func key(x []float64) string {
 	var b []byte
 	for _, v := range x {
@@ -141,13 +182,10 @@ func key(x []float64) string {
 	return string(b)
 }
 
-// nearest returns the row nearest to a snapped point, among those with its choices.
-func (index *rowIndex) nearest(x []float64) int {
-	if r, ok := index.exact[key(x)]; ok {
-		return r
-	}
+// nearest returns the row nearest to a snapped point, among those with its choices. It is unused unless all are.
+func (t *table) nearest(x []float64, used []bool) int {
 	scales := make([]float64, len(x))
-	for i, axis := range index.axes {
+	for i, axis := range t.axes {
 		switch n := float64(axis.Levels); {
 		case axis.Unordered:
 			scales[i] = 10 * n
@@ -158,8 +196,11 @@ func (index *rowIndex) nearest(x []float64) int {
 		}
 	}
 	nearest, least := 0, math.Inf(1)
-	for r, point := range index.points {
+	for r, point := range t.points {
 		sum := 0.0
+		if used[r] {
+			sum = 1e6
+		}
 		for i, v := range point {
 			if gap := scales[i] * (v - x[i]); !math.IsNaN(gap) {
 				sum += gap * gap

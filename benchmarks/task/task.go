@@ -21,13 +21,13 @@ type Task struct {
 	Noise   float64                     // the deviation of what a tuner is told; regret is free of it
 	Cost    func(x []float64) float64   // in mean trials; nil if unknown
 	Curve   func(x []float64) []float64 // the loss after each step; nil if unknown
+	Steps   int                         // the length of a curve
 	Model   *planner.FixedModel         // the process that it was drawn from; nil if there is none
 
-	rows   [][]float64 // of a table
-	losses []float64
+	table *table // nil for a function
 }
 
-// A Source makes a task for each seed.
+// A Source makes a task for each seed. A table's remembers the rows that it has given, so it serves one study.
 type Source struct {
 	Name string // family/task
 	Make func(seed int) *Task

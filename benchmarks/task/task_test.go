@@ -46,15 +46,17 @@ func TestAGridFindsADrawsMinimum(t *testing.T) {
 }
 
 func TestANarrowedTableIsScaledByWhatItCanReach(t *testing.T) {
-	whole := &Task{Dims: []planner.Axis{{Levels: 9}, {Levels: 4}, {Levels: 3, Unordered: true}}}
-	whole.Loss = func(x []float64) float64 { return math.Sin(3*x[0]) + x[1]/3 + x[2]/7 }
+	grid := &Task{Dims: []planner.Axis{{Levels: 9}, {Levels: 4}, {Levels: 3, Unordered: true}}}
+	grid.Loss = func(x []float64) float64 { return math.Sin(3*x[0]) + x[1]/3 + x[2]/7 }
 	lossesOf := func(t *Task) (losses []float64) {
 		for x := range t.Points() {
 			losses = append(losses, t.Loss(x))
 		}
 		return losses
 	}
-	whole.setRows(slices.Collect(whole.Points()), lossesOf(whole))
+	rows := &table{axes: grid.Dims, points: slices.Collect(grid.Points()), losses: lossesOf(grid)}
+	rows.index()
+	whole := rows.task()
 	source, cut := Narrowed([]Source{{"a/b", func(int) *Task { return whole }}})[0], 0
 	for seed := range 30 {
 		part := source.Make(seed)
@@ -62,11 +64,25 @@ func TestANarrowedTableIsScaledByWhatItCanReach(t *testing.T) {
 		if losses[0] != part.Least || losses[len(losses)/2] != part.Typical || part.Dims[2] != whole.Dims[2] {
 			t.Errorf("%v runs from %v to %v, but its losses are %v", part.Dims, part.Least, part.Typical, losses)
 		}
-		if len(losses) < len(whole.rows) {
+		if len(losses) < len(rows.points) {
 			cut++
 		}
 	}
 	if source.Name != "narrowed/a-b" || cut < 10 {
 		t.Errorf("%s was cut on %d of 30 seeds", source.Name, cut)
+	}
+}
+
+func TestASampledRowAnswersOnlyOneConfiguration(t *testing.T) {
+	rows := &table{axes: make([]planner.Axis, 1), points: [][]float64{{0.1}, {0.5}, {0.8}}, losses: []float64{1, 2, 3}}
+	rows.index()
+	for range 2 { // each study begins afresh
+		var got []float64
+		for study, xs := rows.task(), []float64{0.5, 0.51, 0.5, 0.52, 0.53}; len(xs) > 0; xs = xs[1:] {
+			got = append(got, study.Loss(xs[:1]))
+		}
+		if want := []float64{2, 3, 2, 1, 2}; !slices.Equal(got, want) {
+			t.Errorf("the losses are %v, want %v", got, want)
+		}
 	}
 }

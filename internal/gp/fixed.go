@@ -13,10 +13,10 @@ type Fixed struct {
 	Noise       float64 // a variance
 }
 
-// Given conditions the process on data. Values beyond float32's reach are cut short.
+// Given implements [Model]. Values beyond float32's reach are cut short.
 func (f *Fixed) Given(data Data) *Process {
-	p := newProcess(data.Axes, data.X)
-	p.Noise, p.kernel.Joint, p.kernel.Smooth = float32(max(f.Noise, leastNoise*f.Variance)), float32(f.Variance), 0.5
+	p := newProcess(data)
+	p.noise, p.kernel.Joint, p.kernel.Smooth = float32(max(f.Noise, leastNoise*f.Variance)), float32(f.Variance), 0.5
 	if f.Kernel == "matern52" {
 		p.kernel.Rough, p.kernel.Smooth, p.kernel.Soft = float32(math.Sqrt(5)), 0, 1
 	}
@@ -26,10 +26,22 @@ func (f *Fixed) Given(data Data) *Process {
 			p.kernel.Axes[i].Cap = p.shapes[i].scale * p.shapes[i].scale
 		}
 	}
-	for j, y := range data.Y {
-		p.y[j] = float32(max(-1e12, min(y, 1e12)))
+	p.warp(data, scalings(data), 0)
+	for k, s := range p.stages { // back to the final value's units
+		for j, z := range s.z {
+			y := p.Warp.Invert(float64(z))
+			if k == len(data.Early) {
+				y = data.Y[j]
+			}
+			s.z[j] = float32(max(-1e12, min(y, 1e12)))
+		}
 	}
+	p.Warp = Warp{}
 	p.factorise(NewPoints(data.Axes, data.X))
+	signal := p.impute(data, &LossPrior) // which only says how stages follow each other
+	for k := range p.Reveals {
+		p.Reveals[k] /= signal
+	}
 	return p
 }
 

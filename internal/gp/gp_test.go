@@ -13,7 +13,7 @@ import (
 	"github.com/foretune/foretune/internal/gp/gptest"
 )
 
-var quick, thorough = Effort{Samples: 2, Sweeps: 4, Fitted: 100}, Effort{Samples: 8, Sweeps: 20, Fitted: 100}
+var quick, thorough = Effort{Samples: 2, Sweeps: 4}, Effort{Samples: 8, Sweeps: 20}
 
 func near(t *testing.T, name string, got float32, want, tolerance float64) {
 	t.Helper()
@@ -28,6 +28,13 @@ func observe(xs [][]float64, f func(x []float64) float64) Data {
 		data.Y = append(data.Y, f(x))
 	}
 	return data
+}
+
+func fit(data Data, prior *Prior, effort Effort) (processes []*Process) {
+	for _, model := range Fit(data, prior, effort, 1) {
+		processes = append(processes, model.Given(data))
+	}
+	return processes
 }
 
 func wave(x []float64) float64 { return math.Sin(5*x[0]) + x[1] }
@@ -63,12 +70,12 @@ func TestUpdatesMatchARefit(t *testing.T) {
 	points := NewPoints(fast.axes, xs)
 	joint := fast.Joint(points)
 	posterior := joint.Posterior(12)
-	posterior.Observe(3, 100)
+	posterior.Observe(3, 100, 0)
 	posterior.Rewind(0, joint.Marginal)
 	for i := range 12 {
 		y := float32(wave(xs[i]))
-		posterior.Observe(i, y)
-		fast, slow = fast.Given(xs[i:i+1], []float32{y}, 1), slow.With(xs[i], float64(y))
+		posterior.Observe(i, y, 0)
+		fast, slow = fast.Given(xs[i:i+1], []float32{y}), slow.With(xs[i], float64(y))
 	}
 	mean, cov := slow.Posterior(xs)
 	for _, m := range []Marginal{posterior.Marginal, fast.Predict(points)} {
@@ -77,12 +84,12 @@ func TestUpdatesMatchARefit(t *testing.T) {
 			near(t, "variance", m.Variance[i], cov.At(i, i), 1e-4)
 		}
 	}
-	wide := fast.Given(nil, nil, 3).Predict(points)
+	wide := fast.Widened(3).Predict(points)
 	near(t, "widened mean", wide.Mean[20], mean[20], 1e-3)
 	near(t, "widened variance", wide.Variance[20], 3*cov.At(20, 20), 1e-3)
 	if allocations := testing.AllocsPerRun(10, func() {
 		posterior.Rewind(0, joint.Marginal)
-		posterior.Observe(1, 0)
+		posterior.Observe(1, 0, 0)
 	}); allocations > 0 {
 		t.Errorf("a simulated trial allocates %v times", allocations)
 	}
@@ -118,25 +125,26 @@ func TestLikelihoodMatchesCholesky(t *testing.T) {
 	data := observe(gptest.Points(rand.New(rand.NewPCG(4, 4)), n, 4), wave)
 	data.Axes[2] = Axis{Levels: 3, Unordered: true}
 	data.X[5][2], data.X[6][3] = math.NaN(), math.NaN()
-	p := Fit(data, &LossPrior, quick, 1)[0]
-	p.Noise = 0.01
-	misfit, logDet := p.factorise(NewPoints(data.Axes, data.X))
+	p := fit(data, &LossPrior, quick)[0]
+	p.noise = 0.01
+	p.factorise(NewPoints(data.Axes, data.X))
+	likelihood := p.regress(&LossPrior)
 	k, residuals, row := mat.NewSymDense(n, nil), mat.NewVecDense(n, nil), make([]float32, p.embedded.Stride)
 	for i := range n {
 		p.kernel.Covariances(row, p.embedded, p.embedded.From(i))
-		row[i] += p.Noise
+		row[i] += p.noise
 		for j := i; j < n; j++ {
 			k.SetSym(i, j, float64(row[j]))
 		}
-		residuals.SetVec(i, float64(p.y[i]-p.priorMean[i]))
+		residuals.SetVec(i, float64(p.Value(i)-p.priorMean[i]))
 	}
 	var cholesky mat.Cholesky
 	var solved mat.VecDense
 	if !cholesky.Factorize(k) || cholesky.SolveVecTo(&solved, residuals) != nil {
 		t.Fatal("the kernel is not positive definite")
 	}
-	near(t, "log determinant", float32(logDet), cholesky.LogDet(), 0.01)
-	near(t, "misfit", float32(misfit), mat.Dot(&solved, residuals), 0.01)
+	signal := (priorWeight*priorSignal + mat.Dot(&solved, residuals)) / (priorWeight + n)
+	near(t, "log likelihood", float32(likelihood), -(cholesky.LogDet()+(priorWeight+n)*math.Log(signal))/2, 0.01)
 }
 
 func average(processes []*Process, of func(*Process) float64) (mean float64) {
@@ -150,9 +158,9 @@ func TestFitLearnsNoiseAndRelevance(t *testing.T) {
 	for _, noise := range []float64{0, 0.3} {
 		rng := rand.New(rand.NewPCG(5, 5))
 		data := observe(gptest.Points(rng, 100, 5), func(x []float64) float64 { return wave(x) + noise*rng.NormFloat64() })
-		processes := Fit(data, LossPrior.Sober(), thorough, 1)
+		processes := fit(data, LossPrior.Report(), thorough)
 		near(t, "noise", float32(average(processes, func(p *Process) float64 {
-			return p.Warp.Invert(math.Sqrt(float64(p.Noise))) - p.Warp.Invert(0)
+			return p.Warp.Invert(math.Sqrt(float64(p.Noise()))) - p.Warp.Invert(0)
 		})), noise, 0.08)
 		scale := func(axis int) float64 {
 			return average(processes, func(p *Process) float64 { return math.Log(float64(p.shapes[axis].scale)) })
@@ -176,7 +184,7 @@ func TestAnyFiniteLossesGiveAFiniteModel(t *testing.T) {
 		for range ys { // many at one point
 			data.X = append(data.X, []float64{rapid.SampledFrom([]float64{0, 0.5, 1, math.NaN()}).Draw(t, "x"), 0.5})
 		}
-		for _, p := range Fit(data, &LossPrior, quick, 1) {
+		for _, p := range fit(data, &LossPrior, quick) {
 			m := p.Predict(NewPoints(data.Axes, [][]float64{{0.5, 0.5}, {0.1, 0.9}}))
 			for _, v := range []float64{float64(m.Mean[0]), float64(m.Mean[1]), float64(m.Variance[1]), p.Warp.Invert(float64(m.Mean[1]))} {
 				if math.IsNaN(v) || math.IsInf(v, 0) {
@@ -193,7 +201,7 @@ func TestTheModelIgnoresTheScaleOfTheLoss(t *testing.T) {
 	for _, scale := range []float64{1, 0x1p-900, 0x1p900} {
 		data := observe(xs, func(x []float64) float64 { return scale * wave(x) })
 		data.Skew = true
-		p := Fit(data, &LossPrior, quick, 1)[0]
+		p := fit(data, &LossPrior, quick)[0]
 		means = append(means, p.Predict(NewPoints(data.Axes, xs)).Mean)
 		near(t, "round trip", float32(p.Warp.Invert(p.Warp.Apply(data.Y[3]))/scale), wave(xs[3]), 1e-6)
 	}

@@ -23,15 +23,6 @@ type Joint struct {
 // Len returns the number of points.
 func (j *Joint) Len() int { return j.n }
 
-// Absorb counts a share of the noise as part of the function. It must come before any other use.
-func (j *Joint) Absorb(share float32) {
-	for i := range j.n {
-		j.cov.Row(i)[i] += share * j.Noise
-		j.Variance[i] += share * j.Noise
-	}
-	j.Noise *= 1 - share
-}
-
 // Correlation returns that of the function at points a and b.
 func (j *Joint) Correlation(a, b int) float32 {
 	return j.cov.Row(a)[b] / float32(math.Sqrt(float64((max(j.Variance[a], 0)+j.Noise)*(max(j.Variance[b], 0)+j.Noise))))
@@ -43,7 +34,7 @@ func (j *Joint) Sample(rng *rand.Rand) (draw, mirror []float32) {
 	j.once.Do(func() {
 		j.root = j.Posterior(j.n)
 		for i := range j.n {
-			j.root.Observe(i, j.root.Mean[i])
+			j.root.Observe(i, j.root.Mean[i], 0)
 			row := j.root.rows.Row(i)
 			clear(row[:i]) // their noise is already drawn
 			row[i] = 1 / j.root.precisions[i]
@@ -81,9 +72,9 @@ func (j *Joint) Posterior(depth int) *Posterior {
 	}
 }
 
-// Observe conditions on the observation y at point i, in O(points × observations).
-func (p *Posterior) Observe(i int, y float32) {
-	depth, noise := len(p.precisions), p.joint.Noise
+// Observe conditions on the observation y at point i, with some extra variance, in O(points × observations).
+func (p *Posterior) Observe(i int, y, extra float32) {
+	depth, noise := len(p.precisions), p.joint.Noise+extra
 	row := p.rows.Row(depth)
 	vec.Subtract(row, p.joint.cov.Row(i), p.rows, gather(p.weights[:depth], p.rows, i, p.precisions))
 	if !(row[i] > -noise/2) {

@@ -1,6 +1,6 @@
 // Package gp is Gaussian process regression on the unit cube.
 //
-// [Fit] returns several processes, one for each posterior sample of the hyperparameters. A [Process]
+// [Fit] returns posterior samples of the hyperparameters, each of which makes a [Process] of some data. That
 // predicts at any points, or gives their [Joint] distribution, on which a [Posterior] plays trials.
 //
 // One step does all the linear algebra. Observing y at a point j, with noise σ², changes a belief by
@@ -28,11 +28,19 @@ type Axis struct {
 type Points struct {
 	n      int
 	coords vec.Matrix // a row for each axis
+	same   []int      // see [Points.Same]
+}
+
+// Same returns the points with each one's index in a process's data, or −1 if it is new.
+// A point shares its nugget with that observation.
+func (p Points) Same(indices []int) Points {
+	p.same = indices
+	return p
 }
 
 // NewPoints lays out xs. An inactive axis sits at its middle, or at a label of its own.
 func NewPoints(axes []Axis, xs [][]float64) Points {
-	p := Points{len(xs), vec.NewMatrix(len(axes), len(xs)+1)} // factorise needs the spare column
+	p := Points{n: len(xs), coords: vec.NewMatrix(len(axes), len(xs))}
 	for i, axis := range axes {
 		row := p.coords.Row(i)
 		for j, x := range xs {
@@ -51,27 +59,40 @@ func NewPoints(axes []Axis, xs [][]float64) Points {
 	return p
 }
 
-// A Process is a Gaussian process with fixed hyperparameters, conditioned on data. Its values are
-// in the units of Warp. It is safe for concurrent use.
+// A Process is a Gaussian process with fixed hyperparameters, conditioned on data. It predicts final
+// values, in the units of Warp. It is safe for concurrent use.
 type Process struct {
-	Warp  Warp
-	Noise float32 // the variance of an observation around the function
+	Warp Warp
+	// Reveals has, for each stage, the variance of a typical point's final value that reaching it resolves.
+	Reveals []float64
+	// Evidence is the log density of the final values that have stages, given those, up to a constant of the values.
+	Evidence float64
 
 	axes   []Axis
 	shapes []shape
 	kernel vec.Kernel
-	level  float32 // the prior mean
+	noise  float32 // the variance of an observation around the smooth function
+	nugget float32 // the part of that which belongs to the point, and so counts as the function's
+	scale  float32 // the factor on all these variances
 
 	x      [][]float64
-	y      []float32
-	excess []float32 // each observation's noise variance beyond Noise
+	bare   int
+	stages []stage   // only the final one, after [Process.impute]
+	known  []float32 // the share of each point's final variance that its stages have revealed
+	excess []float32 // each point's variance beyond noise
 
 	embedded   vec.Matrix // x, as the kernel sees it
 	priorMean  []float32  // at x
-	factor     vec.Matrix // row k is observation k's c; its column len(x) is y − mean
+	factor     vec.Matrix // row k is observation k's c, and after that each stage's y − mean, the final one first
 	precisions []float32  // 1/d
 	weights    []float32  // scratch
 }
+
+// Noise returns the variance of an observation around the function.
+func (p *Process) Noise() float32 { return p.scale * (p.noise - p.nugget) }
+
+// Value returns the final value of the data's point j, or the one to expect if it is still on its way.
+func (p *Process) Value(j int) float32 { return p.final()[j] }
 
 // A shape says how one axis is stretched, and what it adds to the prior mean.
 type shape struct {
@@ -82,9 +103,7 @@ type shape struct {
 // embed stretches points into dst, and sets their prior mean.
 func (p *Process) embed(dst vec.Matrix, mean []float32, points Points) {
 	mean = mean[:points.n]
-	for j := range mean {
-		mean[j] = p.level
-	}
+	clear(mean)
 	for i, s := range p.shapes {
 		from, to := points.coords.Row(i)[:len(mean)], dst.Row(i)[:len(mean)]
 		for j, x := range from {
@@ -98,11 +117,19 @@ func (p *Process) embed(dst vec.Matrix, mean []float32, points Points) {
 	}
 }
 
-// newProcess returns a process on x whose hyperparameters and observations are still to be set.
-func newProcess(axes []Axis, x [][]float64) *Process {
+// newProcess returns a process on the data's points, whose hyperparameters and values are still to be set.
+func newProcess(data Data) *Process {
+	n, d := len(data.X), len(data.Axes)
 	p := &Process{
-		axes: axes, shapes: make([]shape, len(axes)), kernel: vec.Kernel{Axes: make([]vec.KernelAxis, len(axes))},
-		x: x, y: make([]float32, len(x)), excess: make([]float32, len(x)),
+		axes: data.Axes, shapes: make([]shape, d), kernel: vec.Kernel{Axes: make([]vec.KernelAxis, d)}, scale: 1,
+		x: data.X, bare: data.Bare, known: slices.Repeat([]float32{1}, n), excess: make([]float32, n),
+	}
+	for _, ys := range data.Early {
+		p.stages = append(p.stages, stage{z: make([]float32, data.Bare+len(ys))})
+	}
+	p.stages = append(p.stages, stage{z: make([]float32, len(data.Y))})
+	for j, doubt := range data.Doubt {
+		p.excess[j] = float32(doubt)
 	}
 	p.allocate()
 	return p
@@ -111,20 +138,23 @@ func newProcess(axes []Axis, x [][]float64) *Process {
 // allocate makes room for the factorisation of p.x.
 func (p *Process) allocate() {
 	n := len(p.x)
-	p.embedded, p.factor = vec.NewMatrix(len(p.axes), n+1), vec.NewMatrix(n, n+1)
+	p.embedded, p.factor = vec.NewMatrix(len(p.axes), n+len(p.stages)), vec.NewMatrix(n, n+len(p.stages))
 	p.priorMean, p.precisions, p.weights = make([]float32, n), make([]float32, n), make([]float32, n)
 }
 
-// factorise conditions on the data, whose layout is points, in O(n³/6). It returns the two terms
-// of the likelihood: rᵀK⁻¹r for the residuals r, and log |K|.
-func (p *Process) factorise(points Points) (misfit, logDet float64) {
-	n, det := len(p.x), 1.0
+// factorise conditions on the data, whose layout is points, in O(n³/6).
+func (p *Process) factorise(points Points) {
+	n := len(p.x)
 	p.embed(p.embedded, p.priorMean, points)
 	for j := range n {
 		start, row := j&^(vec.Lanes-1), p.factor.Row(j)
-		noise := p.Noise + p.excess[j]
+		noise := p.noise + p.excess[j]
 		p.kernel.Covariances(row[start:], p.embedded.From(start), p.embedded.From(j))
-		row[n] = p.y[j] - p.priorMean[j]
+		for k := range p.stages {
+			if z := p.stages[k].z; j < len(z) {
+				row[p.column(k)] = z[j] - p.priorMean[j]
+			}
+		}
 		vec.Subtract(row[start:], row[start:], p.factor.From(start), gather(p.weights[:j], p.factor, j, p.precisions))
 		pivot := noise
 		if row[j] > -noise/2 {
@@ -133,12 +163,7 @@ func (p *Process) factorise(points Points) (misfit, logDet float64) {
 			clear(row[start:n]) // rounding has won: the observation teaches nothing, and can't do harm
 		}
 		p.precisions[j] = 1 / pivot
-		misfit += float64(row[n]) * float64(row[n]) / float64(pivot)
-		if det *= float64(pivot); j%16 == 15 || j == n-1 {
-			logDet, det = logDet+math.Log(det), 1
-		}
 	}
-	return misfit, logDet
 }
 
 // gather sets dst to the multiples of the first rows that [vec.Subtract] must take from a covariance
@@ -151,20 +176,23 @@ func gather(dst []float32, rows vec.Matrix, j int, precisions []float32) []float
 	return dst
 }
 
-// Given returns the process after further observations, in its own units, and with every variance
-// multiplied by widen, which leaves the mean as it is.
-func (p *Process) Given(x [][]float64, y []float32, widen float32) *Process {
+// Given returns the process after further final values, in its own units.
+func (p *Process) Given(x [][]float64, y []float32) *Process {
+	if len(x) == 0 {
+		return p
+	}
 	q := *p
-	q.x, q.y, q.excess = slices.Concat(p.x, x), slices.Concat(p.y, y), slices.Concat(p.excess, make([]float32, len(x)))
-	q.Noise, q.kernel.Constant, q.kernel.Joint, q.kernel.Axes = widen*p.Noise, widen*p.kernel.Constant, widen*p.kernel.Joint, slices.Clone(p.kernel.Axes)
-	for i := range q.kernel.Axes {
-		q.kernel.Axes[i].Weight *= widen
-	}
-	for j := range q.excess {
-		q.excess[j] *= widen
-	}
+	q.x, q.stages = slices.Concat(p.x, x), []stage{{z: slices.Concat(p.final(), y)}}
+	q.known, q.excess = slices.Concat(p.known, slices.Repeat([]float32{1}, len(x))), slices.Concat(p.excess, make([]float32, len(x)))
 	q.allocate()
 	q.factorise(NewPoints(q.axes, q.x))
+	return &q
+}
+
+// Widened returns the process with every variance multiplied by a factor, which leaves the mean as it is.
+func (p *Process) Widened(factor float32) *Process {
+	q := *p
+	q.scale *= factor
 	return &q
 }
 
@@ -180,7 +208,7 @@ func (p *Process) Predict(points Points) Marginal {
 // predict also returns the embedded points, and each observation's c over them.
 func (p *Process) predict(points Points) (m Marginal, embedded, rows vec.Matrix) {
 	n, width := len(p.x), vec.Pad(points.n)
-	m = Marginal{make([]float32, width), slices.Repeat([]float32{p.kernel.Variance()}, width)}
+	m = Marginal{make([]float32, width), slices.Repeat([]float32{p.kernel.Variance() + p.nugget}, width)}
 	embedded, rows = vec.NewMatrix(len(p.axes), width), vec.NewMatrix(n, width)
 	p.embed(embedded, m.Mean, points)
 	weights := make([]float32, n)
@@ -190,8 +218,14 @@ func (p *Process) predict(points Points) (m Marginal, embedded, rows vec.Matrix)
 			continue
 		}
 		p.kernel.Covariances(row, embedded, p.embedded.From(j))
+		if i := slices.Index(points.same, j); i >= 0 {
+			row[i] += p.nugget
+		}
 		vec.Subtract(row, row, rows, gather(weights[:j], p.factor, j, p.precisions))
-		vec.Condition(m.Mean, m.Variance, row, p.factor.Row(j)[n]*precision, precision)
+		vec.Condition(m.Mean, m.Variance, row, p.factor.Row(j)[n]*precision, p.known[j]*precision)
+	}
+	for i := range m.Variance {
+		m.Variance[i] *= p.scale
 	}
 	return m, embedded, rows
 }
@@ -199,12 +233,19 @@ func (p *Process) predict(points Points) (m Marginal, embedded, rows vec.Matrix)
 // Joint returns the joint posterior at points, in O(n) for each pair.
 func (p *Process) Joint(points Points) *Joint {
 	m, embedded, rows := p.predict(points)
-	joint := &Joint{Marginal: m, Noise: p.Noise, cov: vec.NewMatrix(points.n, points.n), n: points.n}
-	weights := make([]float32, len(p.x))
+	joint := &Joint{Marginal: m, Noise: p.Noise(), cov: vec.NewMatrix(points.n, points.n), n: points.n}
+	weights, precisions := make([]float32, len(p.x)), make([]float32, len(p.x))
+	for j, known := range p.known {
+		precisions[j] = known * p.precisions[j]
+	}
 	for j := range points.n {
 		row := joint.cov.Row(j)
 		p.kernel.Covariances(row, embedded, embedded.From(j))
-		vec.Subtract(row, row, rows, gather(weights, rows, j, p.precisions))
+		row[j] += p.nugget
+		vec.Subtract(row, row, rows, gather(weights, rows, j, precisions))
+		for i := range row {
+			row[i] *= p.scale
+		}
 	}
 	return joint
 }

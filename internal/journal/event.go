@@ -16,17 +16,18 @@ import (
 
 // format is the version that this package writes, and the newest that it reads.
 // A new field that old readers may ignore does not change it.
-const format = 1
+const format = 2
 
 // A Kind says what an [Event] records.
 type Kind string
 
 // The kinds of [Event].
 const (
-	header    Kind = "journal"   // the first line, which only gives the format
+	header    Kind = "journal"   // gives the format of what follows: the first line, and any at which that rises
 	Opened    Kind = "open"      // the study begins or resumes
 	Start     Kind = "start"     // a new trial begins
 	Restart   Kind = "restart"   // an interrupted trial runs again
+	Return    Kind = "return"    // a stopped trial runs again; since format 2
 	Report    Kind = "report"    // a trial has taken a step
 	Finish    Kind = "finish"    // a trial has its result
 	Interrupt Kind = "interrupt" // a trial ends without one

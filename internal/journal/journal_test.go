@@ -157,7 +157,7 @@ func TestOtherFilesAreRefusedAndLeftAlone(t *testing.T) {
 		{"my notes", "line 1 is damaged"},
 		{`{"op_code": 0}` + "\n", "line 1 is damaged"},
 		{string(headless), "begins with its format"},
-		{string(newer), "has format 2"},
+		{string(newer), "has format 3"},
 		{string(written(t, 1)) + lineStart + strings.Repeat("x", maxLine), "line 3 is damaged: it is over the limit"},
 	} {
 		dir := t.TempDir()

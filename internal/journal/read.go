@@ -42,6 +42,7 @@ func Read(dir string, apply func(*Event) error) error {
 // An extent is the part of a journal that holds whole events.
 type extent struct {
 	size     int64
+	format   int
 	unclosed bool // its last line lacks only the newline
 }
 
@@ -75,17 +76,19 @@ func replay(r io.Reader, path string, apply func(*Event) error) (whole extent, e
 		}
 		switch err = decode(line, &event); {
 		case err != nil:
-		case number > 1:
+		case number > 1 && event.Kind != header:
 			err = apply(&event)
 		case event.Kind != header:
 			err = errors.New("a journal begins with its format")
 		case event.Format > format:
 			return whole, fmt.Errorf("%s has format %d, and this foretune reads up to %d; use a newer one", path, event.Format, format)
+		default:
+			whole.format = event.Format
 		}
 		if err != nil {
 			return whole, &DamageError{path, number, err}
 		}
-		whole = extent{whole.size + int64(len(text)), !closed}
+		whole.size, whole.unclosed = whole.size+int64(len(text)), !closed
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
 		return whole, &DamageError{path, number, fmt.Errorf("it is over the limit of %d MiB", maxLine>>20)}

@@ -31,6 +31,8 @@ type Writer struct {
 	file file
 	info fs.FileInfo // of the file when it was opened; nil for a test's stand-in
 
+	format int // of the lines so far; only one goroutine at a time may append a return
+
 	mu     sync.Mutex
 	size   int64
 	broken error // once set, what is on the disk is unknown, and nothing more is written
@@ -62,15 +64,24 @@ func open(f file, apply func(*Event) error) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{file: f, size: whole.size}
+	w := &Writer{file: f, size: whole.size, format: whole.format}
 	switch err = f.Truncate(whole.size); {
 	case err != nil:
 	case whole.size == 0:
-		err = w.Append(&Event{Kind: header, Format: format})
+		err = w.declare()
 	case whole.unclosed:
 		err = w.write([]byte("\n"))
 	}
 	return w, err
+}
+
+// declare writes the format of the lines to come.
+func (w *Writer) declare() error {
+	err := w.Append(&Event{Kind: header, Format: format})
+	if err == nil {
+		w.format = format
+	}
+	return err
 }
 
 // syncFolder does what it can: Windows and some network file systems cannot sync a folder.
@@ -84,6 +95,11 @@ func syncFolder(dir string) {
 // Append writes an event, which then survives the death of this process; see also [Writer.Sync].
 // If it fails, as on a full disk, the journal is as it was, and a later call may succeed.
 func (w *Writer) Append(event *Event) error {
+	if event.Kind == Return && w.format < format { // an older journal stays readable by its own release until it must change
+		if err := w.declare(); err != nil {
+			return err
+		}
+	}
 	line, err := encode(event)
 	if err == nil && event.Kind != Report && w.gone() {
 		err = fmt.Errorf("%w: %s", ErrGone, filepath.Dir(w.file.Name()))

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -29,9 +30,9 @@ func TestFailuresBesideTheOptimumAreAvoided(t *testing.T) {
 			return exactly(bowl(0.6, 0.6, 0.3))(x)
 		}
 		var loss float64
-		failures := overSeeds(t, 3, continuous(3), Options{Effort: 0.5}, trials(30), train, func(p *Planner, h History) float64 {
+		failures := overSeeds(t, 8, continuous(3), Options{Effort: 0.5}, trials(30), train, func(p *Planner, h History) float64 {
 			loss = max(loss, bestLoss(p, h))
-			return share(failed)(p, h)
+			return share(func(t Trial) bool { return t.Unusable() })(p, h)
 		})
 		if failures > 0.3 || loss > 0.01 {
 			t.Errorf("%s: %.0f%% of trials, and a best loss of up to %.4f", name, 100*failures, loss)
@@ -43,7 +44,7 @@ func TestABoundIsPlannedAround(t *testing.T) {
 	train := func(x []float64) Trial {
 		return Trial{State: Complete, Loss: bowl(0.9, 0.3)(x), Metrics: []float64{math.Exp(6 * x[0])}}
 	}
-	opts := Options{Bounds: []Bound{{-inf, math.Exp(6 * 0.25)}}, Effort: 0.5}
+	opts := Options{Bounds: []Bound{{Min: -inf, Max: math.Exp(6 * 0.25)}}, Effort: 0.5}
 	if got, want := overSeeds(t, 3, continuous(2), opts, trials(20), train, bestLoss), 0.65*0.65; got > want+0.03 {
 		t.Errorf("the best loss within the bound is %.3f, want near %.3f", got, want)
 	}
@@ -73,110 +74,83 @@ func TestWhatCannotFinishIsNotStarted(t *testing.T) {
 		used := 10 * math.Pow(10, x[0])
 		h.Finished = append(h.Finished, Trial{X: x, State: Complete, Loss: -x[0], Cost: used, Seconds: used})
 	}
-	for _, budget := range []func(float64) Budget{cost, func(s float64) Budget { return Budget{inf, inf, s} }} {
+	for _, budget := range []func(float64) Budget{cost, func(s float64) Budget { return Budget{Trials: inf, Cost: inf, Seconds: s} }} {
 		p := newPlanner(t, continuous(2), Options{Slots: 4})
 		h.Left = budget(30)
-		if x, err := p.Next(h); err != nil || 10*math.Pow(10, x[0]) > 33 {
-			t.Errorf("with %v left it chose %.2f, %v", h.Left, x, err)
+		if x, err := p.Next(h); err != nil || 10*math.Pow(10, x.X[0]) > 33 {
+			t.Errorf("with %v left it chose %.2f, %v", h.Left, x.X, err)
 		}
 		h.Left = budget(3)
 		if x, err := p.Next(h); !errors.Is(err, ErrUnaffordable) {
-			t.Errorf("with %v left it chose %.2f, %v", h.Left, x, err)
+			t.Errorf("with %v left it chose %.2f, %v", h.Left, x.X, err)
 		}
 	}
 }
 
-func TestRunningTrialsUseUpBoldness(t *testing.T) {
+func TestRunningTrialsUseUpExploration(t *testing.T) {
 	var h History
 	for _, x := range gptest.Points(rand.New(rand.NewPCG(1, 1)), 30, 2) {
 		h.Finished = append(h.Finished, Trial{X: x, State: Complete, Loss: x[0], Cost: 1})
 		h.Running = append(h.Running, Trial{X: []float64{x[1], x[0]}})
 	}
 	for _, budget := range []func(float64) Budget{trials, cost} {
-		boldness := func(left float64) float32 {
+		inflation := func(left float64) float32 {
 			h.Left = budget(left)
-			return newPlanner(t, continuous(2), Options{Slots: 32}).decision(h).model().boldness()
+			p := newPlanner(t, continuous(2), Options{Slots: 32})
+			return p.decide(p.model.Believe(h), p.sampler(h)).Inflation
 		}
-		if last, early := boldness(31), boldness(61); last > 1e-3 || early < 1 {
-			t.Errorf("with 30 running, boldness is %v for the last trial and %v with 31 to start", last, early)
-		}
-	}
-}
-
-const steps = 30
-
-// curves makes a trainer of the loss after a share of the training.
-func curves(loss func(x []float64, done float64) float64) trainer {
-	return func(x []float64) Trial {
-		t := Trial{State: Complete, Cost: 1}
-		for step := 1; step <= steps; step++ {
-			t.Loss = loss(x, float64(step)/steps)
-			t.Curve = append(t.Curve, Report{Step: step, Loss: t.Loss})
-		}
-		return t
-	}
-}
-
-// Stopping must pay where first steps tell, and do no real harm where they are noisy or mislead.
-func TestEarlyStopping(t *testing.T) {
-	rng := rand.New(rand.NewPCG(1, 1))
-	final := func(x []float64) float64 { return 0.2 + bowl(0.2, 0.7, 0.35, 0.8, 0.3)(x) }
-	for name, c := range map[string]struct {
-		loss  func(x []float64, done float64) float64
-		ratio float64 // the most regret, against running every trial in full
-	}{
-		"telling starts": {func(x []float64, done float64) float64 { return final(x) + math.Exp(-6*done) - math.Exp(-6) }, 0.6},
-		"noisy curves": {func(x []float64, done float64) float64 {
-			return final(x) + math.Exp(-6*done) - math.Exp(-6) + 0.1*rng.NormFloat64()*(1-done)
-		}, 1.2},
-		"the best start slowest": {func(x []float64, done float64) float64 { return final(x) + (1-done)*(1-done)*(2.5-2*final(x)) }, 1.2},
-	} {
-		opts := Options{Strategy: "greedy", Effort: 0.3}
-		full := overSeeds(t, 24, continuous(5), opts, trials(10), exactly(func(x []float64) float64 { return curves(c.loss)(x).Loss }), bestLoss) - 0.2
-		if got := overSeeds(t, 24, continuous(5), opts, trials(10), curves(c.loss), bestLoss) - 0.2; got > c.ratio*full {
-			t.Errorf("%s: regret is %.4f with early stopping, and %.4f without", name, got, full)
+		if last, early := inflation(31), inflation(61); last > 1e-3 || early < 1 {
+			t.Errorf("with 30 running, inflation is %v for the last trial and %v with 31 to start", last, early)
 		}
 	}
 }
 
-func TestStartUpIsNotMultiplied(t *testing.T) {
-	h := History{Steps: 50}
-	for i, step := range []int{50, 50, 1, 2, 1, 8, 1, 1} {
-		trial := Trial{X: []float64{float64(i) / 8}, State: Stopped, Loss: 1, Cost: 10 + 0.2*float64(step), Curve: []Report{{Step: step, Loss: 1}}}
-		if step == 50 {
-			trial.State = Complete
-		}
-		h.Finished = append(h.Finished, trial)
+// With no cost known, every trial's share of the budget was 0, and each discount 0/0.
+func TestRolloutLooksAheadBeforeAnyCostIsKnown(t *testing.T) {
+	h := History{Left: cost(100)}
+	for _, x := range gptest.Points(rand.New(rand.NewPCG(1, 1)), 10, 2) {
+		h.Finished = append(h.Finished, Trial{X: x, State: Complete, Loss: math.Sin(9*x[0]) * x[1]})
 	}
-	if got := h.inFull(h.Finished[2], costOf, h.overhead(costOf)); math.Abs(got-20) > 1 {
-		t.Errorf("a trial stopped after its first step would cost %.1f in full, want 20", got)
+	p := newPlanner(t, continuous(2), Options{})
+	d := p.decide(p.model.Believe(h), p.sampler(h))
+	c, err := d.candidates()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, _, problem := d.race(c); !(math.Abs(float64(problem.Discount[0])-DefaultTuning.Discount) < 1e-6 && problem.Share[0] > 0 && problem.Inflation > 0) {
+		t.Errorf("the discount is %v, a trial's share %v, and the inflation %v", problem.Discount[0], problem.Share[0], problem.Inflation)
 	}
 }
 
-func TestNothingIsStoppedWithoutSteps(t *testing.T) {
-	p := newPlanner(t, continuous(1), Options{})
-	train := curves(func(x []float64, done float64) float64 { return x[0] - done })
-	h := History{Left: trials(20)}
-	for _, x := range []float64{0.1, 0.2, 0.3, 0.4} {
-		trial := train([]float64{x})
-		trial.X = []float64{x}
-		h.Finished = append(h.Finished, trial)
+func TestAFixedModelRunsTheSameAlgorithm(t *testing.T) {
+	h := mustStudy(t, newPlanner(t, continuous(2), Options{Strategy: "random"}), trials(10), exactly(bowl(0.2, 0.7)))
+	h.Left = trials(20)
+	var plans []string
+	for _, fixed := range []*FixedModel{nil, {Kernel: "matern52", Lengthscale: 0.3, Variance: 1}} {
+		p := newPlanner(t, continuous(2), Options{Fixed: fixed})
+		d := p.decide(p.model.Believe(h), p.sampler(h))
+		c, _ := d.candidates()
+		pool, moves, problem := d.race(c)
+		plans = append(plans, fmt.Sprint(d.Settings, len(pool), moves, problem.Discount[0]))
 	}
-	for _, h.Steps = range []int{0, steps} {
-		stops, hopeless := false, train([]float64{1}).Curve
-		for step := 1; step < steps; step++ {
-			h.Running = []Trial{{X: []float64{1}, Curve: hopeless[:step]}}
-			stops = stops || p.ShouldStop(h, 0)
-		}
-		if stops != (h.Steps > 0) {
-			t.Errorf("with %d steps, that a hopeless trial stops is %v", h.Steps, stops)
-		}
+	if plans[0] != plans[1] {
+		t.Errorf("a learned model plans with %s, and a fixed one with %s", plans[0], plans[1])
+	}
+}
+
+func TestAnInfeasibleLossDoesNotHideProgress(t *testing.T) {
+	h := History{Finished: []Trial{{State: Complete, Loss: -100, Metrics: []float64{2}}}}
+	for _, loss := range []float64{3, 2, 1, 4, 5} {
+		h.Finished = append(h.Finished, Trial{State: Complete, Loss: loss, Metrics: []float64{0}})
+	}
+	if got := newPlanner(t, continuous(1), Options{Bounds: []Bound{{Max: 1}}}).model.Stall(h); got != 2 {
+		t.Errorf("the study has stalled for %d trials, want 2", got)
 	}
 }
 
 func TestForecast(t *testing.T) {
 	p := newPlanner(t, continuous(4), Options{})
-	h, _ := study(p, trials(10), exactly(bowl(0.2, 0.7, 0.35, 0.9)))
+	h := mustStudy(t, p, trials(10), exactly(bowl(0.2, 0.7, 0.35, 0.9)))
 	if _, err := p.Forecast(History{Finished: h.Finished[:1]}, trials(5), -inf); !errors.Is(err, ErrTooFewResults) {
 		t.Errorf("a forecast from one result gave %v", err)
 	}
@@ -200,11 +174,11 @@ func TestForecast(t *testing.T) {
 func TestTheBelievedTrialBeatsTheLuckiest(t *testing.T) {
 	loss := bowl(0.3, 0.6)
 	var lucky, believed, noise float64
-	const seeds = 20
+	const seeds = 40
 	for seed := range seeds {
 		rng := rand.New(rand.NewPCG(uint64(seed), 1))
 		p := newPlanner(t, continuous(2), Options{Strategy: "random", Seed: int64(seed)})
-		h, _ := study(p, trials(50), exactly(func(x []float64) float64 { return loss(x) + 0.1*rng.NormFloat64() }))
+		h := mustStudy(t, p, trials(50), exactly(func(x []float64) float64 { return loss(x) + 0.1*rng.NormFloat64() }))
 		s, err := p.Surface(h)
 		if err != nil {
 			t.Fatal(err)

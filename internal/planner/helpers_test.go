@@ -1,6 +1,8 @@
 package planner
 
 import (
+	"errors"
+	"fmt"
 	"iter"
 	"math"
 	"testing"
@@ -68,35 +70,60 @@ func exactly(loss func([]float64) float64) trainer {
 }
 
 // study runs trials one at a time, until the budget ends or the planner refuses. A trial's Curve is
-// reported step by step, and it may be stopped.
+// reported step by step, and it may be stopped. On a return it starts over.
 func study(p *Planner, budget Budget, train trainer) (History, error) {
-	h := History{Left: budget}
-	for h.Left.Trials >= 1 && h.Left.Cost > 1e-9 {
-		x, err := p.Next(h)
+	h, whole := History{Left: budget}, map[string]Trial{}
+	for h.Left.Trials > 1-1e-9 && h.Left.Cost > 1e-9 {
+		move, err := p.Next(h)
 		if err != nil {
 			return h, err
 		}
-		t, share := train(x), 1.0
-		t.X, h.Steps = x, len(t.Curve)
-		for step := 1; step < len(t.Curve); step++ {
-			done := float64(step) / float64(len(t.Curve))
-			h.Running = []Trial{{X: x, Curve: t.Curve[:step], Cost: t.Cost * done, Loss: t.Curve[step-1].Loss}}
-			if p.ShouldStop(h, 0) {
-				t, share = h.Running[0], done
-				t.State = Stopped
+		reached := 0
+		if move.Return > 0 {
+			reached = len(h.Finished[move.Return-1].Curve)
+		} else {
+			whole[fmt.Sprint(move.X)] = train(move.X)
+		}
+		t := whole[fmt.Sprint(move.X)]
+		t.X, t.Return, h.Steps = move.X, move.Return, len(t.Curve)
+		for step := reached + 1; step < len(t.Curve); step++ {
+			part := Trial{X: t.X, Return: t.Return, Curve: t.Curve[:step], Cost: t.Cost * float64(step) / float64(h.Steps), Loss: t.Curve[step-1].Loss}
+			if h.Running = []Trial{part}; p.ShouldStop(h, 0) {
+				t, t.State = part, Stopped
 			}
 		}
 		h.Finished, h.Running = append(h.Finished, t), nil
-		h.Left.Trials, h.Left.Cost = h.Left.Trials-share, h.Left.Cost-t.Cost
+		h.Left.Trials, h.Left.Cost = h.Left.Trials-h.Ran(&t), h.Left.Cost-t.Cost
+		h.Spent.Trials, h.Spent.Cost = h.Spent.Trials+h.Ran(&t), h.Spent.Cost+t.Cost
 	}
 	return h, nil
+}
+
+// mustStudy is study, for one that may only end for its budget.
+func mustStudy(t testing.TB, p *Planner, budget Budget, train trainer) History {
+	t.Helper()
+	h, err := study(p, budget, train)
+	if err != nil && !errors.Is(err, ErrUnaffordable) {
+		t.Fatal(err)
+	}
+	return h
+}
+
+func next(t testing.TB, p *Planner, h History) Move {
+	t.Helper()
+	move, err := p.Next(h)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return move
 }
 
 // winner returns the best eligible trial.
 func winner(p *Planner, h History) Trial {
 	best := Trial{Loss: inf}
 	for _, t := range h.Finished {
-		if t.State == Complete && t.Loss < best.Loss && finite(t.Loss) && p.withinBounds(t) {
+		within := len(p.opts.Bounds) == 0 || t.State == Complete && t.Metrics[0] <= p.opts.Bounds[0].Max
+		if t.State == Complete && t.Loss < best.Loss && finite(t.Loss) && within {
 			best = t
 		}
 	}
@@ -109,8 +136,7 @@ func overSeeds(t *testing.T, seeds int, domain Domain, opts Options, budget Budg
 	for seed := range seeds {
 		opts.Seed = int64(seed)
 		p := newPlanner(t, domain, opts)
-		h, _ := study(p, budget, train) // ErrUnaffordable is a proper end
-		mean += measure(p, h) / float64(seeds)
+		mean += measure(p, mustStudy(t, p, budget, train)) / float64(seeds)
 	}
 	return mean
 }

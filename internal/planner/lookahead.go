@@ -7,61 +7,51 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/foretune/foretune/internal/gp"
 	"github.com/foretune/foretune/internal/parallel"
+	"github.com/foretune/foretune/internal/planner/acquisition"
+	"github.com/foretune/foretune/internal/planner/gittins"
 	"github.com/foretune/foretune/internal/planner/rollout"
 	"github.com/foretune/foretune/internal/vec"
 )
 
-// longest is the default horizon. A discount usually ends a simulation sooner.
-const longest = 40
+// The work of a rollout, at the default effort: points in its pool, first moves, and jobs in the first round of their race.
+const poolSize, firstMoves, firstJobs = 64, 12, 8
 
-// rollout races the pool's first points against each other, over what is left of the budget.
-func (m *model) rollout(candidates []candidate) candidate {
-	if m.costs.trials < 2 {
-		return m.greedy(candidates)
+// rollout races the pool's first moves against each other, over what is left of the budget.
+func (d *decision) rollout(c candidates) acquisition.Move {
+	if d.Trials < 2 {
+		return d.greedy(c)
 	}
-	// The discount stands for distrust of the model, so a process that is known to be right has none.
-	// It also spends on moves and paths the time that it saves by learning nothing.
-	discount, breadth, jobs := m.tuning.Discount, math.Pow(m.opts.Effort, 0.25), m.tuning.Jobs*math.Pow(m.opts.Effort, 0.5)
-	if m.opts.Fixed != nil {
-		discount, breadth, jobs = 1, 2*breadth, 4*jobs
-	}
-	pool := m.pool(candidates, int(math.Ceil(breadth*m.tuning.Pool)))
-	moves := firstMoves(pool, int(math.Ceil(breadth*m.tuning.Moves)))
-	problem := m.problem(pool, cmp.Or(m.opts.Horizon, longest), cmp.Or(m.opts.Discount, discount))
-	// Rewards fade with what is spent before them, in units of a typical first move.
-	typical := 0.0
-	for _, move := range moves {
-		typical += pool[move].share / float64(len(moves))
-	}
-	for i, c := range pool {
-		problem.Discount[i] = float32(math.Pow(float64(problem.Discount[i]), c.share/typical))
-	}
-	return pool[problem.Race(moves, int(math.Ceil(jobs)), m.tuning.Margin)]
+	pool, moves, problem := d.race(c)
+	return pool[problem.Race(moves, int(math.Ceil(d.care()*firstJobs*math.Pow(d.opts.Effort, 0.5))), d.tuning.Margin)]
 }
 
-// boldness is the share by which rollout's base policy widens variances now. It fades to nothing by the last
-// trial: a far-off find is only worth having while trials are left to refine it, which a pool is too coarse to show.
-func (m *model) boldness() float32 {
-	if m.opts.Strategy != "rollout" {
-		return 0
+// race returns the pool, the indices of its first moves, and the dynamic program on it.
+func (d *decision) race(c candidates) ([]acquisition.Move, []int, *rollout.Problem) {
+	breadth := math.Pow(d.opts.Effort, 0.25)
+	pool := d.pool(c, int(math.Ceil(breadth*poolSize)))
+	moves := first(pool, int(math.Ceil(breadth*firstMoves)))
+	problem := d.problem(pool, cmp.Or(d.opts.Horizon, longest), cmp.Or(d.opts.Discount, d.tuning.Discount))
+	// Rewards fade with what is spent before them, in units of a typical first move in full.
+	typical := 0.0
+	for _, move := range moves {
+		typical += pool[move].Share / float64(len(moves))
 	}
-	boldness := m.tuning.Boldness * max(0, min(m.costs.full-1, float64(cmp.Or(m.opts.Horizon, longest))))
-	if m.opts.Fixed != nil { // its far-off promises are kept
-		boldness *= 4
+	for i, m := range pool {
+		problem.Discount[i] = float32(math.Pow(float64(problem.Discount[i]), m.Share/typical))
 	}
-	return float32(boldness)
+	return pool, moves, problem
 }
 
 // lam2016 maximises the paper's U over the first quarter of a large pool.
-func (m *model) lam2016(candidates []candidate) candidate {
-	pool := m.pool(candidates, int(math.Ceil(4*m.tuning.Pool*math.Pow(m.opts.Effort, 0.25))))
-	values := m.problem(pool, m.opts.Horizon, m.opts.Discount).Lam2016(firstMoves(pool, len(pool)/4+1), m.opts.Nodes)
-	return pool[floats.MaxIdx(values)]
+func (d *decision) lam2016(c candidates) acquisition.Move {
+	pool := d.pool(c, int(math.Ceil(4*poolSize*math.Pow(d.opts.Effort, 0.25))))
+	problem := d.problem(pool, int(min(float64(d.opts.Horizon), d.Trials-1)), d.opts.Discount)
+	return pool[floats.MaxIdx(problem.Lam2016(first(pool, len(pool)/4+1), d.opts.Nodes))]
 }
 
-func firstMoves(pool []candidate, n int) []int {
+// first returns the indices of the pool's first n moves.
+func first(pool []acquisition.Move, n int) []int {
 	moves := make([]int, min(n, len(pool)))
 	for i := range moves {
 		moves[i] = i
@@ -71,25 +61,17 @@ func firstMoves(pool []candidate, n int) []int {
 
 // pool picks up to n promising candidates that differ from each other, the highest-scoring first:
 // each pick discounts the others by how much its result would say of theirs.
-func (m *model) pool(candidates []candidate, n int) []candidate {
-	var broad, refined []candidate
-	for _, c := range candidates {
-		if c.refined {
-			refined = append(refined, c)
-		} else {
-			broad = append(broad, c)
-		}
-	}
-	slices.SortFunc(broad, byScore)
-	slices.SortFunc(refined, byScore)
-	list := slices.Concat(broad[:min(len(broad), 2*n)], refined[:min(len(refined), n/2)])
-	joint := m.beliefs[len(m.beliefs)-1].Joint(gp.NewPoints(m.axes, pointsAt(list)))
+func (d *decision) pool(c candidates, n int) []acquisition.Move {
+	slices.SortFunc(c.broad, acquisition.ByScore)
+	slices.SortFunc(c.refined, acquisition.ByScore)
+	list := slices.Concat(c.broad[:min(len(c.broad), 2*n)], c.refined[:min(len(c.refined), n/2)])
+	joint := d.Samples[len(d.Samples)-1].Joint(d.Layout(list))
 	novelty := slices.Repeat([]float64{1}, len(list))
-	var pool []candidate
+	var pool []acquisition.Move
 	for range min(n, len(list)) {
 		pick := -1
 		for i := range list {
-			if novelty[i] >= 0 && (pick < 0 || novelty[i]*list[i].score > novelty[pick]*list[pick].score) {
+			if novelty[i] >= 0 && (pick < 0 || novelty[i]*list[i].Score > novelty[pick]*list[pick].Score) {
 				pick = i
 			}
 		}
@@ -102,22 +84,19 @@ func (m *model) pool(candidates []candidate, n int) []candidate {
 	return pool
 }
 
-// problem states the dynamic program on a pool, for at most horizon trials after the first.
-func (m *model) problem(pool []candidate, horizon int, discount float64) *rollout.Problem {
+// problem states the dynamic program on a pool, for at most horizon moves after the first.
+func (d *decision) problem(pool []acquisition.Move, horizon int, discount float64) *rollout.Problem {
 	width := vec.Pad(len(pool))
 	p := &rollout.Problem{
-		Worlds: make([]rollout.World, len(m.beliefs)), Horizon: int(min(float64(horizon), m.costs.trials-1)), Seed: m.rng.Uint64(),
-		Chance: make([]float32, width), Share: make([]float32, width), Appeal: make([]float32, width),
-		Discount: slices.Repeat([]float32{float32(discount)}, width), Boldness: m.boldness(),
+		Worlds: make([]rollout.World, len(d.Samples)), Horizon: horizon, Seed: d.sampler.Uint64(),
+		Ladder: d.Ladder, From: make([]gittins.Position, len(pool)),
+		Chance: make([]float32, width), Share: make([]float32, width), Weight: make([]float32, width),
+		Discount: slices.Repeat([]float32{float32(discount)}, width), Inflation: d.Inflation, TargetShift: d.TargetShift,
 	}
-	for i, c := range pool {
-		p.Chance[i], p.Share[i], p.Appeal[i] = float32(c.chance*c.finishes), float32(c.share), float32(c.appeal/pool[0].appeal)
+	for i, m := range pool {
+		p.From[i], p.Chance[i], p.Share[i], p.Weight[i] = m.Position, float32(m.Chance*m.Finishes), float32(m.Share), float32(m.Weight/pool[0].Weight)
 	}
-	points := gp.NewPoints(m.axes, pointsAt(pool))
-	parallel.For(len(m.beliefs), func(k int) {
-		b := m.beliefs[k]
-		p.Worlds[k] = rollout.World{Joint: b.Joint(points), Best: b.best}
-		p.Worlds[k].Absorb(m.luck())
-	})
+	points := d.Layout(pool)
+	parallel.For(len(d.Samples), func(k int) { p.Worlds[k] = rollout.World{Joint: d.Samples[k].Joint(points), Best: d.Samples[k].Best} })
 	return p
 }

@@ -5,30 +5,21 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/rand/v2"
-	"slices"
+
+	"github.com/foretune/foretune/internal/gp"
+	"github.com/foretune/foretune/internal/planner/search"
+	"github.com/foretune/foretune/internal/planner/surrogate"
 )
 
 // A Planner makes a study's decisions. Each is a function of the options and the history alone.
 // Its methods are safe for concurrent use, and ShouldStop never waits for Next.
 type Planner struct {
-	domain   Domain
-	axes     []Axis
-	opts     Options
-	tuning   *Tuning
-	strategy strategy
-	tried    triedSet
-	curves   curveCache
-}
-
-// A strategy picks the next point.
-type strategy func(*decision) ([]float64, error)
-
-var strategies = map[string]strategy{
-	"rollout": modelled((*model).rollout),
-	"lam2016": modelled((*model).lam2016),
-	"greedy":  modelled((*model).greedy),
-	"random":  (*decision).random,
+	axes   []Axis
+	opts   Options
+	tuning *Tuning
+	policy policy
+	space  search.Space
+	model  *surrogate.Model
 }
 
 // Limits of the options, beyond which one decision would take many minutes.
@@ -41,13 +32,13 @@ const (
 // New returns a planner, or an error that names the bad option.
 func New(domain Domain, opts Options) (*Planner, error) {
 	opts.Strategy, opts.Effort, opts.Slots = cmp.Or(opts.Strategy, "rollout"), cmp.Or(opts.Effort, 1), max(opts.Slots, 1)
-	p := &Planner{domain: domain, axes: domain.Axes(), tuning: cmp.Or(opts.Tuning, &DefaultTuning), strategy: strategies[opts.Strategy]}
+	p := &Planner{space: search.Space{Domain: domain}, axes: domain.Axes(), tuning: cmp.Or(opts.Tuning, &DefaultTuning), policy: policies[opts.Strategy]}
 	if opts.Strategy == "lam2016" { // the paper's R-4-9
 		opts.Horizon, opts.Discount, opts.Nodes = cmp.Or(opts.Horizon, 4), cmp.Or(opts.Discount, 0.9), cmp.Or(opts.Nodes, 3)
 	}
 	p.opts = opts
 	switch {
-	case p.strategy == nil:
+	case p.policy == nil:
 		return nil, fmt.Errorf("unknown strategy %q: use rollout, greedy, lam2016 or random", opts.Strategy)
 	case opts.Horizon < 0 || opts.Horizon > mostHorizon:
 		return nil, fmt.Errorf("strategy horizon is %d: use 1 to %d", opts.Horizon, mostHorizon)
@@ -65,82 +56,73 @@ func New(domain Domain, opts Options) (*Planner, error) {
 			return nil, err
 		}
 	}
+	p.model = p.newModel(&p.tuning.Prior, p.effort)
 	return p, nil
 }
 
-// Next returns the snapped point to try next, or [ErrExhausted] or [ErrUnaffordable].
-func (p *Planner) Next(h History) ([]float64, error) {
+func (p *Planner) newModel(prior *gp.Prior, effort func(trials int) gp.Effort) *surrogate.Model {
+	auxiliary := p.effort(typicalKnown)
+	auxiliary.Samples = 2 * max(auxiliary.Samples/12, 1)
+	return &surrogate.Model{
+		Axes: p.axes, Prior: prior, Fixed: p.opts.Fixed, Bounds: p.opts.Bounds, Slots: p.opts.Slots, Seed: uint64(p.opts.Seed) * 0x9e3779b97f4a7c15,
+		Effort: effort, AuxiliaryEffort: auxiliary,
+	}
+}
+
+// The work of a fit to typicalKnown trials, at the default effort.
+const typicalKnown, typicalSamples, typicalSweeps = 32, 12, 6
+
+// effort returns that of a fit to n trials. Fewer samples do as the posterior narrows, and each costs more.
+func (p *Planner) effort(n int) gp.Effort {
+	samples := typicalSamples * math.Pow(p.opts.Effort, 0.7) * max(1.0/3, min(typicalKnown/float64(n), 3))
+	return gp.Effort{Samples: 2 * int(max(math.Round(samples/2), 1)), Sweeps: int(math.Ceil(typicalSweeps * math.Pow(p.opts.Effort, 0.3)))}
+}
+
+// Next returns the trial to start or return to, or [ErrExhausted] or [ErrUnaffordable].
+func (p *Planner) Next(h History) (Move, error) {
 	if h.Probe && len(p.axes) > 0 {
-		if x := p.decision(h).probe(); x != nil {
-			return x, nil
+		if x := probe(p.sampler(h), p.axes, h); x != nil {
+			return Move{X: x}, nil
 		}
 	}
-	x, err := p.strategy(p.decision(h))
-	if errors.Is(err, ErrUnaffordable) {
-		if x := p.decision(h).gamble(); x != nil {
-			return x, nil
-		}
-	}
-	return x, err
-}
-
-// A decision is the working state of one call of the planner.
-type decision struct {
-	*Planner
-	History
-	rng  *rand.Rand
-	seen map[uint64]bool // the running points, and the candidates so far
-}
-
-func (p *Planner) decision(h History) *decision {
-	p.tried.catchUp(h.Finished)
-	d := &decision{Planner: p, History: h, seen: map[uint64]bool{}}
-	d.rng = rand.New(rand.NewPCG(mix(uint64(p.opts.Seed)), mix(uint64(len(h.Finished)+len(h.Running)+len(h.Avoid)))))
-	for _, t := range h.Running {
-		d.seen[hash(t.X)] = true
-	}
-	return d
-}
-
-// modelled makes a strategy of a choice among the candidates that the model has scored.
-// The first trials come before there is a model.
-func modelled(choose func(*model, []candidate) candidate) strategy {
-	return func(d *decision) ([]float64, error) {
-		if len(d.axes) == 0 {
-			return d.random()
-		}
-		m := d.model()
-		if m.starting() {
-			return m.start()
-		}
-		glancing, effort := m.glancing(), m.effort(len(m.observations), 1)
-		if glancing {
-			effort = m.sideEffort()
-		}
-		m.fit(&m.tuning.Prior, effort)
-		m.anticipate(m.restlessness())
-		if glancing {
-			if x := m.glance(); x != nil {
-				return x, nil
-			}
-		}
-		candidates, err := m.search()
+	if p.opts.Strategy == "random" || len(p.axes) == 0 {
+		xs, err := p.sampler(h).Draw(1, 0)
 		if err != nil {
-			return nil, err
+			return Move{}, err
 		}
-		return choose(m, candidates).x, nil
+		return Move{X: xs[0]}, nil
 	}
+	move, err := p.decide(p.inflateForStall(p.model.Believe(h)), p.sampler(h)).next()
+	if errors.Is(err, ErrUnaffordable) {
+		if x := p.gamble(h); x != nil {
+			return Move{X: x}, nil
+		}
+	}
+	return move, err
 }
 
-func (d *decision) random() ([]float64, error) {
-	xs, err := d.draw(1, 0)
-	if err != nil {
-		return nil, err
+// ShouldStop reports whether h.Running[i], which has just reported, should end now. It decides only on
+// a report that reaches a new rung.
+func (p *Planner) ShouldStop(h History, i int) bool {
+	rungs, curve := h.Rungs(), h.Running[i].Curve
+	if len(p.axes) == 0 || len(curve) == 0 || surrogate.Passed(rungs, curve) == surrogate.Passed(rungs, curve[:len(curve)-1]) {
+		return false
 	}
-	return xs[0], nil
+	return p.decide(p.inflateForStall(p.model.Pause(h, i)), p.sampler(h)).stops()
 }
 
-// greedy maximises expected improvement, per unit of cost if cost or time is limited.
-func (m *model) greedy(candidates []candidate) candidate {
-	return slices.MinFunc(candidates, byScore)
+// sampler returns the source of one decision's random numbers and fresh points.
+func (p *Planner) sampler(h History) *search.Sampler {
+	s := p.space.Sampler(uint64(p.opts.Seed), uint64(len(h.Finished)+len(h.Running)+len(h.Avoid)), len(h.Finished), func(i int) []float64 {
+		if t := &h.Finished[i]; !t.Foreign {
+			return t.X
+		}
+		return nil
+	})
+	for _, t := range h.Running {
+		s.Exclude(t.X)
+	}
+	return s
 }
+
+func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }

@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/foretune/foretune/internal/gp/gptest"
+	"github.com/foretune/foretune/internal/planner/search"
 )
 
 func TestEveryModelledStrategyBeatsRandom(t *testing.T) {
@@ -51,16 +52,32 @@ func TestAPlateauIsLeft(t *testing.T) {
 	}
 }
 
+func TestFewTrialsRepeatARoundedLoss(t *testing.T) {
+	rounded := func(x []float64) float64 {
+		return bowl(0.213, 0.737, 0.41, 0.58)([]float64{math.Round(4*x[0]) / 4, math.Round(4*x[1]) / 4, math.Round(4*x[2]) / 4, math.Round(4*x[3]) / 4})
+	}
+	repeats := overSeeds(t, 4, continuous(4), Options{Effort: 0.5}, trials(30), exactly(rounded), func(_ *Planner, h History) float64 {
+		distinct := map[float64]bool{}
+		for _, trial := range h.Finished {
+			distinct[trial.Loss] = true
+		}
+		return float64(len(h.Finished) - len(distinct))
+	})
+	if repeats > 7 {
+		t.Errorf("%.1f of 30 trials repeated a loss", repeats)
+	}
+}
+
 func TestAStudyDependsOnNeitherCoresNorEarlierCalls(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	opts, train := Options{Seed: 3}, exactly(bowl(0.2, 0.7))
-	one, _ := study(newPlanner(t, continuous(2), opts), trials(10), train)
+	one := mustStudy(t, newPlanner(t, continuous(2), opts), trials(10), train)
 	runtime.GOMAXPROCS(5)
-	five, _ := study(newPlanner(t, continuous(2), opts), trials(10), train)
+	five := mustStudy(t, newPlanner(t, continuous(2), opts), trials(10), train)
 	if fmt.Sprint(one) != fmt.Sprint(five) {
 		t.Errorf("on one core:\n%v\non five:\n%v", one, five)
 	}
-	x, _ := newPlanner(t, continuous(2), opts).Next(History{Finished: one.Finished[:8], Left: trials(2)})
+	x := next(t, newPlanner(t, continuous(2), opts), History{Finished: one.Finished[:8], Left: trials(2)}).X
 	if !slices.Equal(x, one.Finished[8].X) {
 		t.Errorf("a new planner goes on with %v, want %v", x, one.Finished[8].X)
 	}
@@ -100,7 +117,7 @@ func TestOddSpaces(t *testing.T) {
 		t.Errorf("a space of constants ran %d trials, and ended with %v", len(h.Finished), err)
 	}
 	nothing := cube{axes: make([]Axis, 2), rule: func([]float64) bool { return false }}
-	if _, err := study(newPlanner(t, nothing, Options{}), trials(5), exactly(floats.Sum)); !errors.Is(err, errNothingAllowed) {
+	if _, err := study(newPlanner(t, nothing, Options{}), trials(5), exactly(floats.Sum)); !errors.Is(err, search.ErrNothingAllowed) {
 		t.Errorf("a space that allows nothing ended with %v", err)
 	}
 	rare := cube{axes: []Axis{{Levels: 500}, {}}, rule: func(x []float64) bool {
@@ -120,14 +137,11 @@ func TestOddSpaces(t *testing.T) {
 
 func TestTrialsInFlightSpreadOut(t *testing.T) {
 	p := newPlanner(t, continuous(4), Options{Slots: 64, Effort: 0.3})
-	h, _ := study(p, trials(20), exactly(bowl(0.2, 0.7, 0.35, 0.6)))
+	h := mustStudy(t, p, trials(20), exactly(bowl(0.2, 0.7, 0.35, 0.6)))
 	h.Left = trials(200)
 	crowded := 0
 	for range 64 {
-		x, err := p.Next(h)
-		if err != nil {
-			t.Fatal(err)
-		}
+		x := next(t, p, h).X
 		if slices.ContainsFunc(h.Running, func(r Trial) bool { return floats.Distance(r.X, x, 2) < 0.02 }) {
 			crowded++
 		}
@@ -143,7 +157,7 @@ func TestRolloutExploresMoreWhenMoreIsLeft(t *testing.T) {
 	// reach returns how far the trial after ten greedy ones is from the nearest of them.
 	reach := func(opts Options, left Budget) float64 {
 		return overSeeds(t, 24, continuous(2), Options{Strategy: "greedy", Effort: 0.2}, trials(10), train, func(_ *Planner, h History) float64 {
-			x, _ := newPlanner(t, continuous(2), opts).Next(History{Finished: h.Finished, Left: left})
+			x := next(t, newPlanner(t, continuous(2), opts), History{Finished: h.Finished, Left: left}).X
 			nearest := inf
 			for _, trial := range h.Finished {
 				nearest = min(nearest, floats.Distance(x, trial.X, 2))
@@ -151,13 +165,8 @@ func TestRolloutExploresMoreWhenMoreIsLeft(t *testing.T) {
 			return nearest
 		})
 	}
-	fixed := Options{Fixed: &FixedModel{Kernel: "squared-exponential", Lengthscale: 0.1, Variance: 4, Noise: 1e-3}, Effort: 0.2}
-	for name, c := range map[string]struct {
-		opts   Options
-		budget func(float64) Budget
-		ratio  float64
-	}{"a fixed model": {fixed, trials, 1.5}, "a learned one": {Options{}, trials, 1.3}, "a cost budget": {Options{}, cost, 1.3}} {
-		if last, early := reach(c.opts, c.budget(1.5)), reach(c.opts, c.budget(40)); early < c.ratio*last {
+	for name, budget := range map[string]func(float64) Budget{"trials": trials, "cost": cost} {
+		if last, early := reach(Options{}, budget(1.5)), reach(Options{}, budget(40)); early < 1.3*last {
 			t.Errorf("%s: its last trial goes %.2f from known ground, and one with forty left %.2f", name, last, early)
 		}
 	}
@@ -171,7 +180,7 @@ func TestAnotherStudysResultsLeadTheWay(t *testing.T) {
 	for _, x := range gptest.Points(rand.New(rand.NewPCG(1, 1)), 40, 2) {
 		h.Finished = append(h.Finished, Trial{X: x, State: Complete, Loss: loss(x), Foreign: true})
 	}
-	if x, _ := newPlanner(t, continuous(2), Options{}).Next(h); loss(x) > 0.03 {
+	if x := next(t, newPlanner(t, continuous(2), Options{}), h).X; loss(x) > 0.03 {
 		t.Errorf("the first trial is at %.2f", x)
 	}
 }

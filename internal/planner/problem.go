@@ -1,78 +1,51 @@
-// Package planner decides how a study spends its budget: which point to try next, when to stop
-// a trial, and what more budget would buy. It knows only the unit cube, and always minimises.
+// Package planner decides how a study spends its budget: which trial to start, go on with, stop or
+// return to, and what more budget would buy. It knows only the unit cube, and always minimises.
+//
+// A decision has four parts. Package surrogate turns the history into beliefs; package acquisition says what
+// a move is worth by them; package search finds the points that are worth most; and a policy, here, picks one
+// move, by simulating the rest of the budget in package rollout. The equations are in docs/method.md.
 package planner
 
 import (
 	"errors"
-	"iter"
 
 	"github.com/foretune/foretune/internal/gp"
-	"github.com/foretune/foretune/internal/planner/curve"
+	"github.com/foretune/foretune/internal/planner/search"
+	"github.com/foretune/foretune/internal/planner/surrogate"
 )
 
-// An Axis is one coordinate of the unit cube.
-type Axis = gp.Axis
-
-// A Domain is the part of the unit cube that can run. Its methods must be safe for concurrent use.
-type Domain interface {
-	Axes() []Axis
-	// Snap moves x to the one point that stands for its configuration, with NaN on inactive axes,
-	// and reports whether that configuration is allowed.
-	Snap(x []float64) bool
-	// Points yields every allowed snapped point, each in a new slice. It is nil if any axis is continuous.
-	Points() iter.Seq[[]float64]
-}
-
-// A State says how far a trial has come.
-type State int
+type (
+	// An Axis is one coordinate of the unit cube.
+	Axis = gp.Axis
+	// A Domain is the part of the cube that can run.
+	Domain = search.Domain
+	// A History is a study at one moment.
+	History = surrogate.History
+	// A Trial is what is known of a trial after one run.
+	Trial = surrogate.Trial
+	// A State says how far a run has come.
+	State = surrogate.State
+	// A Report is a trial's loss after a step.
+	Report = surrogate.Report
+	// A Budget is an amount of each resource.
+	Budget = surrogate.Budget
+	// A Bound limits an extra metric.
+	Bound = surrogate.Bound
+)
 
 // The states of a trial.
 const (
-	Running  State = iota
-	Complete       // also a diverged trial, whose loss is NaN or infinite
-	Stopped        // ended early at the planner's request
-	Failed
+	Running  = surrogate.Running
+	Complete = surrogate.Complete
+	Stopped  = surrogate.Stopped
+	Failed   = surrogate.Failed
 )
 
-// A Report is a trial's loss after a step, counted from 1.
-type Report = curve.Report
-
-// A Trial is what the planner knows of one training run.
-type Trial struct {
-	X       []float64 // a snapped point; a foreign trial's may lie outside the cube
-	State   State
-	Loss    float64
-	Cost    float64   // spent so far, in the unit of [Budget.Cost]; 0 if unknown
-	Seconds float64   // spent so far; 0 if unknown
-	Curve   []Report  // by rising step
-	Metrics []float64 // one for each of [Options.Bounds]; NaN if not reported
-	Foreign bool      // informs the model only: it is never the best, and its point may run again
+// A Move is the trial to run next.
+type Move struct {
+	X      []float64 // a snapped point
+	Return int       // if not 0, the stopped trial to go on with: its position in [History.Finished], counted from 1
 }
-
-// A Budget is an amount of each resource. One that is not limited is +Inf.
-type Budget struct {
-	Trials  float64
-	Cost    float64
-	Seconds float64 // of wall clock, during which [Options.Slots] trials run at once
-}
-
-// A History is a study at one moment. The planner only reads it.
-type History struct {
-	// Finished is in order of finishing. Between calls to one [Planner] it may only grow at the end.
-	Finished []Trial
-	Running  []Trial
-	// Left is what remains after Finished. The planner itself sets aside what Running will need.
-	Left Budget
-	// Steps is the length of a full trial; 0 if no trial is to be stopped.
-	Steps int
-	// Probe asks for a point right beside one that has worked, whose failure would show a broken set-up.
-	Probe bool
-	// Avoid holds the points of failures that were refunded. Starts keep away from them.
-	Avoid [][]float64
-}
-
-// A Bound limits an extra metric. An open side is infinite.
-type Bound struct{ Min, Max float64 }
 
 // A FixedModel is a zero-mean Gaussian process of which nothing is learned.
 type FixedModel = gp.Fixed
@@ -103,7 +76,7 @@ type Forecast struct {
 
 var (
 	// ErrExhausted means that every allowed configuration has been tried or is running.
-	ErrExhausted = errors.New("every configuration has been tried")
+	ErrExhausted = search.ErrExhausted
 	// ErrUnaffordable means that no trial is likely to finish within the cost or time that is left.
 	ErrUnaffordable = errors.New("no trial is likely to finish within the budget that is left")
 	// ErrTooFewResults means that there is not yet enough to model.

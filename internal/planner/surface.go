@@ -7,6 +7,7 @@ import (
 
 	"github.com/foretune/foretune/internal/gp"
 	"github.com/foretune/foretune/internal/parallel"
+	"github.com/foretune/foretune/internal/planner/surrogate"
 )
 
 // leastResults is how many losses a surface or a forecast needs to say anything.
@@ -24,40 +25,47 @@ type Surface struct {
 	Noise    float64 // the deviation between repeated runs of a configuration near the best
 
 	axes    []Axis
-	beliefs []belief
+	beliefs []surrogate.Sample
 	unseen  float64 // the share of the noise that widens an estimate
 }
 
 // Surface fits the model of the loss, or returns [ErrTooFewResults].
 func (p *Planner) Surface(h History) (*Surface, error) {
-	m := &model{decision: p.decision(History{Finished: h.Finished, Steps: h.Steps})}
-	m.observations = m.decision.observations()
-	if len(m.observations) < leastResults || len(p.axes) == 0 {
+	effort := func(n int) gp.Effort {
+		e := p.effort(max(n, typicalKnown))
+		e.Sweeps += surfaceSteps / (len(p.axes) + 8)
+		return e
+	}
+	results := History{Finished: h.Finished, Steps: h.Steps}
+	b := p.newModel(p.tuning.Report(), effort).Results(results)
+	if len(b.Known) < leastResults || len(b.Samples) == 0 {
 		return nil, ErrTooFewResults
 	}
-	effort := m.effort(max(len(m.observations), typicalKnown), 1)
-	effort.Sweeps += surfaceSteps / (len(p.axes) + 8)
-	m.fit(p.tuning.Sober(), effort)
 	// Some of what a learned model takes for luck is merit too fine for it to see.
-	kept, unseen := p.tuning.Kept, p.tuning.Unseen
+	kept, unseen := p.tuning.ReportNugget, p.tuning.ReportNoise
 	if p.opts.Fixed != nil {
 		kept, unseen = 0, 0
 	}
-	s := &Surface{Believed: -1, axes: p.axes, beliefs: m.beliefs, unseen: unseen}
-	share := 0.0
-	for _, b := range m.beliefs {
-		at, deviation := b.Warp.Apply(m.observations[0].loss), math.Sqrt(float64(b.Noise))
-		s.Noise += (b.Warp.Invert(at+deviation) - b.Warp.Invert(at)) / float64(len(m.beliefs))
-		share += float64(b.Noise) / float64(len(m.beliefs))
+	s := &Surface{Believed: -1, axes: p.axes, beliefs: b.Samples, unseen: unseen}
+	share, n := 0.0, float64(len(b.Samples))
+	for _, sample := range b.Samples {
+		at, deviation := math.Inf(1), math.Sqrt(float64(sample.Noise()))
+		for j, o := range b.Known {
+			if o.State == Complete {
+				at = min(at, float64(sample.Value(j)))
+			}
+		}
+		s.Noise += (sample.Warp.Invert(at+deviation) - sample.Warp.Invert(at)) / n
+		share += deviation * deviation / n
 	}
 	if p.opts.Fixed == nil && share < exactShare {
 		kept = 1
 	}
-	incumbents := m.incumbents(m.observations)
 	least := math.Inf(1)
-	for i, e := range s.Predict(m.pointsOf(incumbents)) {
-		if loss := (1-kept)*e.Median + kept*incumbents[i].loss; loss < least {
-			s.Believed, least = incumbents[i].trial, loss
+	for _, j := range b.Incumbents() {
+		o := b.Known[j]
+		if loss := (1-kept)*s.Predict([][]float64{o.X})[0].Median + kept*o.Loss; loss < least {
+			s.Believed, least = o.Index, loss
 		}
 	}
 	return s, nil
@@ -77,7 +85,7 @@ func (s *Surface) Predict(xs [][]float64) []Estimate {
 		for i := range part {
 			for k, b := range s.beliefs {
 				mean := float64(marginals[k].Mean[i])
-				reach := z * math.Sqrt(float64(max(marginals[k].Variance[i], 0))+s.unseen*float64(b.Noise))
+				reach := z * math.Sqrt(float64(max(marginals[k].Variance[i], 0))+s.unseen*float64(b.Noise()))
 				opinions[k] = Estimate{b.Warp.Invert(mean - reach), b.Warp.Invert(mean), b.Warp.Invert(mean + reach)}
 			}
 			estimates[job*batch+i] = combine(opinions, z)

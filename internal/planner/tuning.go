@@ -1,50 +1,41 @@
 package planner
 
-import (
-	"github.com/foretune/foretune/internal/gp"
-	"github.com/foretune/foretune/internal/planner/curve"
-)
+import "github.com/foretune/foretune/internal/gp"
 
 // Tuning holds the constants that were chosen by measurement. `lab fit` in the benchmarks refits them,
 // which is why all are real numbers; docs/method.md has the commands.
 type Tuning struct {
 	gp.Prior
-	curve.Rule
 
-	Starts     float64 // trials before the model chooses, with five axes
-	StartsDims float64 // more for each further axis
-	Inset      float64 // how far starts keep from each edge
+	Starts float64 // trials before the model chooses, beyond one for every two axes
+	Inset  float64 // how far they keep from each edge
 
-	Samples, Sweeps float64 // of the hyperparameters
-	Luck            float64 // the share of the noise that a configuration would keep if it ran again
-	Kept            float64 // the same when judging a finished study, whose best losses were picked for their luck
-	Unseen          float64 // the share of the noise that widens the intervals there
-	StoppedDoubt    float64 // the extra variance of a stopped trial's predicted loss, at most
+	FeasibilityExponent float64 // the power of the probability that a trial counts
+	StallInflation      float64 // the growth of the square of the factor on variances, with each trial that improves nothing
+	PendingShift        float64 // how far below the best to aim, in deviations, per log of the running trials
 
-	Restless  float64 // log of the factor on variances, per log of the trials since the last improvement
-	FlightAim float64 // how far below the best to aim, in deviations, per log of the running trials
+	// Where trials can be stopped; see acquisition.Settings.
+	LeastOverhead, LogNewFactor, LogRunningFactor float64
 
-	Random, Local, Refined float64 // candidates all over, near the best trials, and in each round of climbing
-	Glance                 float64 // candidates for a trial that will probably be stopped
+	Margin      float64 // standard errors by which a first move must beat the base policy's
+	Discount    float64 // of rollout's rewards, for each full trial before them
+	Inflation   float64 // the share by which its base policy widens variances, for each trial that is left
+	TargetShift float64 // how far below the best that aims, in early deviations, per log of the trials that are left
 
-	Pool, Moves, Jobs float64 // of the rollout: points, first moves, and jobs in the first round
-	Discount          float64
-	Boldness          float64 // the share by which the base policy widens variances, for each trial that is left
-	Margin            float64 // standard errors by which a move must beat the base policy's
+	ReportNugget float64 // the share of a finished study's best losses' luck that is merit too fine for the model to see
+	ReportNoise  float64 // the share of the noise that widens the intervals there
 
-	Caution float64 // the power of the probability that a trial counts
-	Thrift  float64 // the power of a trial's cost that divides its promise, at the start of the budget
-	Widen   float64 // log of the factor on variances in a forecast
-	Scatter float64 // the relative deviation added to a forecast's gains
+	LogForecastInflation float64 // log of the factor on variances in a forecast
+	ForecastScatter      float64 // the relative deviation added to a forecast's gains
 }
 
 // DefaultTuning is what every study uses.
 var DefaultTuning = Tuning{
-	Prior: gp.LossPrior, Rule: curve.DefaultRule,
-	Starts: 5, StartsDims: 0.45, Inset: 0.265,
-	Samples: 12, Sweeps: 6, Luck: 0.6, Kept: 0.18, Unseen: 0.06, StoppedDoubt: 0.4,
-	Restless: 0.52, FlightAim: 0.08,
-	Random: 256, Local: 150, Refined: 72, Glance: 24,
-	Pool: 64, Moves: 12, Jobs: 8, Discount: 0.7, Boldness: 0.04, Margin: 1,
-	Caution: 3, Thrift: 3, Widen: 0.6, Scatter: 0.65,
+	Prior:  gp.LossPrior,
+	Starts: 2.4, Inset: 0.265,
+	FeasibilityExponent: 3, StallInflation: 0.25, PendingShift: 0.05,
+	LeastOverhead: 0.03, LogNewFactor: -0.4, LogRunningFactor: 1.2,
+	Margin: 1.5, Discount: 0.7, Inflation: 0.04, TargetShift: 0.15,
+	ReportNugget: 0.18, ReportNoise: 0.06,
+	LogForecastInflation: 0.6, ForecastScatter: 0.65,
 }

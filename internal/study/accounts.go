@@ -24,14 +24,17 @@ type accounts struct {
 }
 
 func (s *State) charge(t *Trial) {
+	before := t.before() // which has been charged already
 	switch {
 	case t.costGiven:
-		s.givenCost, s.givenShare = s.givenCost+t.Cost, s.givenShare+t.Share
+		s.givenCost, s.givenShare = s.givenCost+t.runCost(), s.givenShare+t.Share-before.Share
 	case t.State != Complete:
-		s.capCost(t, t.Share)
+		s.capCost(t, t.Share-before.Share)
+	default:
+		t.setSeconds(t.seconds) // what it cost before may have been capped since
 	}
-	s.SpentTrials += t.Share
-	s.SpentCost += t.Cost + t.wasted
+	s.SpentTrials += t.Share - before.Share
+	s.SpentCost += t.runCost() + t.wasted
 
 	if t.State == Complete && finite(t.Loss) && len(t.Reports) > 0 && t.Steps > 0 && t.Steps == s.stepsOf(t.Params) {
 		share := float64(lastStep(t.Reports)) / float64(t.Steps)
@@ -42,10 +45,13 @@ func (s *State) charge(t *Trial) {
 // capCost limits the cost of a trial that has not got far enough to give one to the average of those that did,
 // for the share of it that has run. Its seconds could dwarf a budget in another unit.
 func (s *State) capCost(t *Trial, share float64) {
-	if !t.costGiven && s.givenShare > 0 {
-		t.Cost = min(t.trained(), share*s.givenCost/s.givenShare)
+	if t.setSeconds(t.seconds); !t.costGiven && s.givenShare > 0 {
+		t.Cost = t.before().Cost + min(t.trained(), share*s.givenCost/s.givenShare)
 	}
 }
+
+// runCost returns what a trial has cost since its start or its return.
+func (t *Trial) runCost() float64 { return max(t.Cost-t.before().Cost, 0) }
 
 // stepsOf returns how many steps the settings give a full run of a configuration, or 0.
 func (s *State) stepsOf(params searchspace.Params) int {
@@ -135,7 +141,7 @@ func (s *State) Obstacle(elapsed time.Duration) (reason string, mayLift bool) {
 	trials, cost := s.SpentTrials+1, s.SpentCost
 	running := s.Running()
 	for _, t := range running {
-		trials, cost = trials+1, cost+t.Cost+t.wasted
+		trials, cost = trials+1, cost+t.runCost()+t.wasted
 	}
 	c := &s.Settings
 	switch {

@@ -27,7 +27,7 @@ type State struct {
 
 	Trials     []*Trial // by rising number
 	Unfinished []*Trial // likewise
-	finished   []*Trial // in order of finishing
+	finished   []*Trial // in order of finishing; a trial that was returned to has a record for each stop
 	refunded   []*Trial // forgotten failures of this very set-up
 	Last       int      // the highest number given out; a forgotten trial's is not given again
 
@@ -63,6 +63,8 @@ func (s *State) Apply(e *journal.Event) error {
 		return s.applyOpen(e)
 	case journal.Start, journal.Add:
 		return s.applyNew(e)
+	case journal.Return:
+		return s.applyReturn(e)
 	case journal.Restart, journal.Report, journal.Interrupt, journal.Finish:
 		return s.applyToRunning(e)
 	case journal.End:
@@ -85,7 +87,7 @@ func (s *State) applyOpen(e *journal.Event) error {
 	slices.Sort(e.Outside)
 	forgotten := func(t *Trial) bool { _, found := slices.BinarySearch(e.Forget, t.Number); return found }
 	for _, t := range s.finished {
-		if forgotten(t) {
+		if forgotten(t) && t.later == nil {
 			s.refunded = append(s.refunded, t)
 		}
 	}
@@ -103,6 +105,9 @@ func (s *State) applyOpen(e *journal.Event) error {
 	for _, t := range s.Trials {
 		_, t.Outside = slices.BinarySearch(e.Outside, t.Number)
 		t.unread, t.planned = false, nil
+	}
+	for _, t := range s.finished { // whatever made a return fail may have been mended
+		t.closed = t.closed && t.Error == ""
 	}
 	return nil
 }
@@ -132,6 +137,35 @@ func (s *State) applyNew(e *journal.Event) error {
 	return nil
 }
 
+// applyReturn has a stopped trial run again. A record of its stop takes its place among the finished, and stays charged.
+func (s *State) applyReturn(e *journal.Event) error {
+	i := len(s.finished) - 1
+	for i >= 0 && s.finished[i].Number != e.Trial {
+		i--
+	}
+	if i < 0 || s.finished[i].State != Stopped || s.finished[i].later != nil {
+		return fmt.Errorf("trial %d is not stopped (if its last result was deleted, its later lines must go too)", e.Trial)
+	}
+	t := s.finished[i]
+	record := *t
+	s.finished[i], record.later, t.earlier = &record, t, &record
+	t.State, t.Finished, t.Reports, t.Metrics = Running, time.Time{}, slices.Clone(t.Reports), maps.Clone(t.Metrics)
+	t.from, t.stopAt, t.pace, t.wasted = lastStep(t.Reports), 0, 0, 0
+	t.probe, t.closed, t.futile = false, false, false
+	at, _ := slices.BinarySearchFunc(s.Unfinished, t.Number, byNumber)
+	s.Unfinished = slices.Insert(s.Unfinished, at, t)
+	s.applyRestart(t, e)
+	return nil
+}
+
+func (s *State) applyRestart(t *Trial, e *journal.Event) {
+	t.Interrupted, t.Slot, t.Started, t.Steps, s.Ended = false, e.Slot, e.Time, s.stepsOf(t.Params), ""
+	t.reached, t.inherited, t.Error, t.unread, t.best = 0, 0, "", false, nil
+	t.figure, t.uncounted = nil, nil
+	t.wasted += e.Wasted
+	t.setSeconds(0)
+}
+
 func (s *State) applyToRunning(e *journal.Event) error {
 	t := s.Find(e.Trial)
 	if t == nil {
@@ -140,10 +174,7 @@ func (s *State) applyToRunning(e *journal.Event) error {
 	t.measure(e)
 	switch e.Kind {
 	case journal.Restart:
-		t.Interrupted, t.Slot, t.Started, t.Steps, s.Ended = false, e.Slot, e.Time, s.stepsOf(t.Params), ""
-		t.reached, t.inherited, t.Error, t.unread, t.best = 0, 0, "", false, nil
-		t.wasted += e.Wasted
-		t.setSeconds(0)
+		s.applyRestart(t, e)
 	case journal.Interrupt:
 		t.Interrupted, t.Error, t.unread = true, e.Error, e.Error != ""
 	case journal.Report:
@@ -168,7 +199,11 @@ func (s *State) applyFinish(t *Trial, e *journal.Event) error {
 		t.Started = e.Time.Add(-journal.Duration(e.Seconds))
 	}
 	t.State, t.Error, t.Share, t.Finished, t.Interrupted = e.State, e.Error, e.Share, e.Time, false
+	t.futile = t.State == Stopped && t.stalled()
 	t.Reports, t.Loss, t.planned, t.live = slices.Clone(t.curve()), math.NaN(), nil, live{} // the clone drops spare capacity
+	if t.closed = t.futile || t.State == Stopped && t.stopAt == 0; t.futile {
+		t.Reports, t.Metrics = t.earlier.Reports, t.earlier.Metrics
+	}
 	if e.Loss != nil {
 		t.Loss = float64(*e.Loss)
 	}
@@ -186,9 +221,15 @@ func (s *State) Tally() {
 		s.place(t)
 	}
 	for _, t := range s.finished[s.entered:] {
+		if t.later != nil {
+			t.x, t.Outside = t.later.x, t.later.Outside
+		}
 		if !t.Added {
 			s.charge(t)
 			s.watch(t)
+		}
+		if t.later != nil && t.later.State == Running {
+			t.later.setSeconds(t.later.seconds) // its cost builds on this one, which may have been capped
 		}
 		s.rank(t)
 		s.teach(t)
@@ -210,11 +251,13 @@ func (s *State) Running() []*Trial {
 
 // Find returns the unfinished trial with a number, or nil.
 func (s *State) Find(number int) *Trial {
-	if i, found := slices.BinarySearchFunc(s.Unfinished, number, func(t *Trial, n int) int { return t.Number - n }); found {
+	if i, found := slices.BinarySearchFunc(s.Unfinished, number, byNumber); found {
 		return s.Unfinished[i]
 	}
 	return nil
 }
+
+func byNumber(t *Trial, number int) int { return t.Number - number }
 
 // HasResults reports whether any trial has finished without failing.
 func (s *State) HasResults() bool {

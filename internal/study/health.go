@@ -32,6 +32,9 @@ func (h *health) watch(t *Trial) {
 	if h.slotFailures == nil {
 		h.slotFailures = map[int][]*Trial{}
 	}
+	if t.futile { // a return that got nowhere says nothing of other trials
+		return
+	}
 	if t.State == Failed {
 		h.failures, h.slotFailures[t.Slot] = append(h.failures, t), append(h.slotFailures[t.Slot], t)
 		if own := h.slotFailures[t.Slot]; h.worked && h.broken(own) && !slices.Contains(h.failures, own[0]) {

@@ -29,6 +29,8 @@ type live struct {
 	began     time.Time         // when its clock started; zero while it is queued
 	best      *beststep.Metrics // under summary: best, the extra metrics of its latest run
 	retracted bool              // its reports are taken back
+	figure    *float64          // the latest cost that its trainer has given in this run
+	uncounted *float64          // the earlier runs' cost that its trainer's figures leave out; nil until that is known
 	ranOut    bool              // it reached its own end before it could heed a stop
 }
 
@@ -68,7 +70,7 @@ func (s *State) Clock() {
 		}
 		share := 1.0
 		if length := s.Length(t); length > 0 {
-			share = min((float64(t.reached)+1)/float64(length), 1) // up to the step that it is on
+			share = min((float64(max(t.reached-t.from, 0))+1)/float64(length), 1) // up to the step that it is on
 		}
 		t.clock()
 		s.capCost(t, share)
@@ -94,20 +96,26 @@ func (t *Trial) event(kind journal.Kind) *journal.Event {
 // Retrying returns the event that runs a trial again after a failure, which stays paid for.
 func (s *State) Retrying(t *Trial) *journal.Event {
 	s.Clock()
-	e := &journal.Event{Kind: journal.Restart, Trial: t.Number, Slot: t.Slot, Wasted: t.Cost}
+	e := &journal.Event{Kind: journal.Restart, Trial: t.Number, Slot: t.Slot, Wasted: t.runCost()}
 	if t.costGiven {
-		e.Cost = new(journal.Float(0))
+		e.Cost = new(journal.Float(t.before().Cost))
 	}
 	return e
 }
 
 // Take keeps an outcome's cost and metrics, which reach the journal with the trial's later events.
-func (s *State) Take(t *Trial, outcome Outcome) error {
+func (s *State) Take(t *Trial, outcome Outcome) error { return s.take(t, outcome, t.reached) }
+
+// take is [State.Take] for an outcome after some step.
+func (s *State) take(t *Trial, outcome Outcome, step int) error {
 	if err := t.admits(outcome); err != nil {
 		return err
 	}
 	if outcome.Cost != nil {
-		t.Cost, t.costGiven = *outcome.Cost, true
+		t.figure = new(*outcome.Cost)
+	}
+	if t.figure != nil {
+		t.Cost, t.costGiven = t.total(*t.figure, step), true
 	}
 	if s.Settings.Summary == "best" && t.best == nil {
 		t.best = &beststep.Metrics{Maximize: s.signed(1) < 0, Earlier: maps.Clone(t.Metrics)}
@@ -120,6 +128,41 @@ func (s *State) Take(t *Trial, outcome Outcome) error {
 		t.best.Set(name, value)
 	}
 	return nil
+}
+
+// total returns a trial's cost over all its runs, given its trainer's figure after a step. On a return, that may go on
+// from the earlier total or count from zero. The run's first figure tells which: it is nearer to one than to the other.
+func (t *Trial) total(cost float64, step int) float64 {
+	before := t.before()
+	if t.uncounted == nil {
+		from := t.from
+		if i, _ := t.search(step); t.reached == 0 { // its first report is still to be taken in
+			from = lastStep(t.Reports[:i])
+		}
+		steps := max(step-from, 1)
+		expected := before.runCost() * float64(steps) / float64(max(t.StoppedAt()-before.from, 1))
+		uncounted := 0.0
+		if cost < max(before.Cost, expected+before.Cost/2) {
+			uncounted = before.Cost
+		}
+		if step == 0 { // its first report will say how far that figure goes
+			return cost + uncounted
+		}
+		t.uncounted = &uncounted
+	}
+	return cost + *t.uncounted
+}
+
+// stalled is true of a trial that has been returned to, and has got no further than before.
+func (t *Trial) stalled() bool { return t.earlier != nil && lastStep(t.curve()) <= t.StoppedAt() }
+
+// Repeats reports whether an outcome is that of a trial's stop, told again after its return but before any new report.
+func (t *Trial) Repeats(outcome Outcome) bool {
+	if !t.stalled() || t.reached > 0 || outcome.Err != nil && !errors.Is(outcome.Err, sdk.ErrStopped) {
+		return false
+	}
+	same := func(loss float64) bool { return cmp.Compare(*outcome.Loss, loss) == 0 }
+	return outcome.Loss == nil || same(t.earlier.Loss) || slices.ContainsFunc(t.earlier.Reports, func(r Report) bool { return same(r.Loss) })
 }
 
 func (t *Trial) admits(outcome Outcome) error {
@@ -151,7 +194,7 @@ func (s *State) Reporting(t *Trial, step int, outcome Outcome, elapsed time.Dura
 	if s.Settings.Summary == "best" {
 		outcome.Metrics = nil // they are this step's, not the last one's
 	}
-	_ = s.Take(t, outcome)
+	_ = s.take(t, outcome, step)
 
 	report := Report{Step: step, Loss: *outcome.Loss}
 	stop := s.stops(t, report, elapsed, shouldStop)
@@ -202,16 +245,25 @@ func (s *State) Ending(t *Trial, outcome Outcome) (*journal.Event, error) {
 		t.Metrics = t.best.Values()
 	}
 	e := t.event(journal.Finish)
-	e.Metrics, e.State, e.Share = journal.Floats[journal.Float](t.Metrics), Complete, 1
-
 	length, step := s.Length(t), lastStep(t.curve())
+	share := func(step int) float64 { return t.before().Share + float64(max(step-t.from, 0))/float64(max(length, 1)) }
+	e.Metrics, e.State, e.Share = journal.Floats[journal.Float](t.Metrics), Complete, share(max(length, 1))
+
 	stopped := errors.Is(outcome.Err, sdk.ErrStopped) && length > 0 && step > 0
+	// A trainer that goes on from a checkpoint, but counts its steps from 1, ends after just those that were left.
+	rest := outcome.Err == nil && t.reached > 0 && t.from == 0 && t.reached == length-t.StoppedAt()
 	switch {
 	case errors.Is(outcome.Err, sdk.ErrUnreadable) && !s.worked:
 		e.Kind, e.State, e.Share, e.Error, e.Anew, e.Metrics = journal.Interrupt, "", 0, Describe(outcome.Err), true, nil
 		return e, nil
+	case t.stalled() && t.reached < length && !rest && !errors.Is(outcome.Err, sdk.ErrInterrupted): // its trainer may refuse a folder that has been used
+		e.State, e.Share, e.Loss = Stopped, share(t.reached), new(journal.Float(t.earlier.Loss))
+		if outcome.Err != nil && !stopped {
+			e.Error = Describe(outcome.Err)
+		}
+		return e, nil
 	case step < length && (stopped || t.Heeded() && !t.ranOut):
-		e.State, e.Share, outcome.Loss = Stopped, float64(step)/float64(length), nil
+		e.State, e.Share, outcome.Loss = Stopped, share(step), nil
 	case stopped: // too late to save anything
 		outcome.Loss = nil
 	case errors.Is(outcome.Err, sdk.ErrInterrupted):

@@ -1,6 +1,7 @@
 package study
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -56,8 +57,15 @@ type Trial struct {
 	unread    bool    // in this run of the study, its loss could not be read
 	probe     bool    // it started beside a configuration that had worked
 
-	x       []float64        // its point in today's space; nil if it has none
-	planned []planner.Report // a running trial's reports as the planner sees them; nil if they must be worked out again
+	earlier *Trial // the trial as it was when it last stopped, if it has been returned to
+	later   *Trial // of such a record, the trial itself
+	from    int    // the step after which its run since then began
+	futile  bool   // that run got no further
+	closed  bool   // it is stopped, and not to be returned to
+
+	position int              // of its latest run in the planner's history, counted from 1
+	x        []float64        // its point in today's space; nil if it has none
+	planned  []planner.Report // a running trial's reports as the planner sees them; nil if they must be worked out again
 
 	live
 }
@@ -77,29 +85,39 @@ func (t *Trial) measure(e *journal.Event) {
 }
 
 func (t *Trial) forgetReports() {
-	t.Reports, t.planned, t.Loss, t.thinned, t.reached, t.retracted = nil, nil, math.NaN(), math.NaN(), 0, false
+	t.Reports, t.planned, t.Loss, t.thinned, t.reached, t.from, t.retracted = nil, nil, math.NaN(), math.NaN(), 0, 0, false
 }
 
 func (t *Trial) setSeconds(seconds float64) {
 	t.seconds = seconds
 	if !t.costGiven {
-		t.Cost = t.trained()
+		t.Cost = t.before().Cost + t.trained()
 	}
 }
 
-// trained returns the seconds that have gone into the trial's result, in which each step counts once.
+var unstarted Trial
+
+// before returns the trial as it was when it last stopped, or one that has spent nothing.
+func (t *Trial) before() *Trial { return cmp.Or(t.earlier, &unstarted) }
+
+// StoppedAt returns the step that a trial had reached before it was returned to, or 0.
+func (t *Trial) StoppedAt() int { return lastStep(t.before().Reports) }
+
+// trained returns the seconds that have gone into the trial since its start or its return, in which each step counts once.
 func (t *Trial) trained() float64 { return t.inherited + t.seconds }
 
 // report adds to the curve. A step that comes again, as when a trainer starts over, replaces the earlier one.
 func (s *State) report(t *Trial, r Report) {
 	n := len(t.Reports)
 	i, found := t.search(r.Step)
-	if t.reached == 0 && i > 0 { // this run goes on from a checkpoint
-		t.inherited = t.pace * float64(t.Reports[i-1].Step)
+	if t.reached == 0 { // a run's first report shows whether it goes on from a checkpoint
+		checkpoint := lastStep(t.Reports[:i])
+		t.from = min(t.from, checkpoint)
+		t.inherited = t.pace * float64(checkpoint-t.from)
 		t.setSeconds(t.seconds)
 	}
 	if r.Step >= t.reached {
-		t.reached, t.pace = r.Step, t.trained()/float64(r.Step)
+		t.reached, t.pace = r.Step, t.trained()/float64(r.Step-t.from)
 	}
 	switch {
 	case found:

@@ -90,7 +90,7 @@ func key(x []float64) string {
 func (s *State) teach(t *Trial) {
 	if t.x != nil {
 		s.history, s.Numbers = append(s.history, s.plan(t)), append(s.Numbers, t.Number)
-		t.planned = nil
+		t.position, t.planned = len(s.history), nil
 	}
 }
 
@@ -104,7 +104,17 @@ func (s *State) plan(t *Trial) planner.Trial {
 	for _, r := range t.Reports[len(t.planned):] {
 		t.planned = s.extend(t, t.planned, r)
 	}
-	p := planner.Trial{X: t.x, State: plannerStates[t.State], Loss: s.signed(t.Loss), Cost: t.Cost, Seconds: t.trained(), Curve: t.planned, Foreign: t.Outside}
+	p := planner.Trial{X: t.x, State: plannerStates[t.State], Loss: s.signed(t.Loss), Cost: t.runCost(), Seconds: t.trained(), Curve: t.planned, Foreign: t.Outside}
+	if p.Return, p.Futile, p.Closed = t.before().position, t.futile, t.closed; t.reached > 0 {
+		p.From = s.commonStep(t, t.from)
+	}
+	if t.State == Stopped && lastStep(t.Reports) >= s.stepsOf(t.Params) && s.Stretch() <= 1 { // a full run has been shortened since
+		p.Closed = true
+	}
+	if t.State == Stopped && len(s.Held) > 0 { // it would train with its old value
+		_, inside := s.Space.Point(t.Params)
+		p.Closed = p.Closed || !inside
+	}
 	for _, name := range s.bounded {
 		value, given := Metric(t.Metrics, name)
 		if !given {
@@ -125,10 +135,15 @@ func (s *State) extend(t *Trial, curve []planner.Report, r Report) []planner.Rep
 			r.Loss = (before*float64(n) + r.Loss) / float64(n+1)
 		}
 	}
-	if s.Settings.StepsFrom != "" {
-		r.Step = int(math.Ceil(min(float64(r.Step)*commonSteps/float64(max(s.stepsOf(t.Params), 1)), math.MaxInt32)))
+	return append(curve, planner.Report{Step: s.commonStep(t, r.Step), Loss: s.signed(r.Loss)})
+}
+
+// commonStep returns a trial's step as the planner counts it.
+func (s *State) commonStep(t *Trial, step int) int {
+	if s.Settings.StepsFrom == "" {
+		return step
 	}
-	return append(curve, planner.Report{Step: r.Step, Loss: s.signed(r.Loss)})
+	return int(math.Ceil(min(float64(step)*commonSteps/float64(max(s.stepsOf(t.Params), 1)), math.MaxInt32)))
 }
 
 // History returns a snapshot of the study for the planner, when it has been open for so long.
@@ -146,6 +161,7 @@ func (s *State) sharedHistory(running []*Trial, elapsed time.Duration) planner.H
 		steps = commonSteps
 	}
 	h := planner.History{Finished: slices.Clip(s.history), Left: s.Left(elapsed), Steps: int(math.Round(s.Stretch() * float64(steps))), Avoid: s.avoid}
+	h.Spent = planner.Budget{Trials: s.SpentTrials, Cost: s.SpentCost, Seconds: elapsed.Seconds()}
 	for _, t := range running {
 		if t.x != nil {
 			h.Running = append(h.Running, s.plan(t))

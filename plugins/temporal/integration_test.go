@@ -38,6 +38,7 @@ func TestCluster(t *testing.T) {
 		"Causes":                testCauses,
 		"BrokenWorker":          testBrokenWorker,
 		"OtherScript":           testOtherScript,
+		"Return":                testReturn,
 		"Retries":               testRetries,
 		"Command":               testCommand,
 		"LongCurve":             testLongCurve,
@@ -89,6 +90,7 @@ func testConformance(t *testing.T, s *study) {
 func testCommand(t *testing.T, s *study) {
 	const script = `echo . >> runs; echo "step 7 acc=0"; sleep 3; printf '{"acc": %s, "fpr": %s}\n' 1 1 3 2 2 3 >> "$FORETUNE_METRICS"`
 	study := tuner.Config{Budget: tuner.Budget{Trials: 1}, Dir: filepath.Join(s.Dir, "study"), Metric: tuner.Metric{Goal: tuner.Maximize, Summary: tuner.SummaryBest}}
+	var trained []byte // a mark for each run of the first study, which a busy server can make send its trial again
 	for _, name := range []string{"accuracy", "acc"} {
 		t.Run(name, func(t *testing.T) {
 			config := s.config()
@@ -99,14 +101,15 @@ func testCommand(t *testing.T, s *study) {
 				if !errors.Is(err, tuner.ErrHalted) || !strings.Contains(err.Error(), `name: "acc"`) {
 					t.Errorf("got %v", err)
 				}
+				trained = must(os.ReadFile(filepath.Join(s.Dir, "runs")))
 				return
 			}
 			for _, fresh := range []bool{false, true} {
 				if fresh { // trained, not read again
 					study.Dir = ""
 					result, err = tuner.Run(t.Context(), config.Space, pair(t, must(command.New(command.Config{Command: []string{"sh", "-c", script}, Dir: s.Dir, Metric: name})), named(config, "fresh")), study)
-				} else if runs := must(os.ReadFile(filepath.Join(s.Dir, "runs"))); len(runs) != 2 {
-					t.Errorf("the runs are %q", runs)
+				} else if runs := must(os.ReadFile(filepath.Join(s.Dir, "runs"))); len(runs) != len(trained) {
+					t.Errorf("the runs were %q, and now are %q", trained, runs)
 				}
 				if err != nil || result.Best.Loss != 3 || result.Best.Metrics["fpr"] != 2 || len(result.Best.Reports) != 3 {
 					t.Errorf("got %+v, %v", result.Best, err)
@@ -157,6 +160,31 @@ func testOtherScript(t *testing.T, s *study) {
 	})
 	if loss, err := remote.Train(ctx, newTrial("other script", nil)); loss != 2 || err != nil {
 		t.Errorf("got %v, %v", loss, err)
+	}
+}
+
+// A return is a new run, though the trial's stopped one still has its result on the server.
+func testReturn(t *testing.T, s *study) {
+	remote := pair(t, trainFunc(func(ctx context.Context, trial *sdk.Trial) (float64, error) {
+		if err := trial.Report(trial.StoppedAt+1, 1); err != nil || trial.StoppedAt == 2 {
+			return float64(trial.StoppedAt), err
+		}
+		<-ctx.Done()
+		return 0, context.Cause(ctx)
+	}), s.config())
+	for stoppedAt, want := range []error{sdk.ErrStopped, sdk.ErrStopped, nil} {
+		step := 0
+		trial := newTrial("return", func(event sdk.Event) error {
+			if event.Kind != sdk.EventReport {
+				return nil
+			}
+			step = event.Step
+			return want
+		})
+		trial.Steps, trial.StoppedAt = 3, stoppedAt
+		if _, err := remote.Train(t.Context(), trial); !errors.Is(err, want) || step != stoppedAt+1 {
+			t.Errorf("from step %d, it reported step %d and gave %v", stoppedAt, step, err)
+		}
 	}
 }
 

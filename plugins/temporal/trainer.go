@@ -78,7 +78,7 @@ func (t *Trainer) Close() error {
 // or no server, and that time is not charged. A trial whose worker leaves or is lost starts again on another.
 // So does one that fails on a worker whose last trial did not work either; a worker that proves broken is taken out of use.
 //
-// A trial is known by its ID and its parameters. If an earlier process sent it, Train picks up its run or its result.
+// A trial is known by its ID, its parameters and the step at which it was stopped. If an earlier process sent it, Train picks up its run or its result.
 func (t *Trainer) Train(ctx context.Context, trial *sdk.Trial) (float64, error) {
 	if trial.ID == "" {
 		return 0, fmt.Errorf("trial %d has no ID, by which to tell it from other trials on the server", trial.Number)
@@ -148,7 +148,11 @@ func (t *Trainer) Abandon(ctx context.Context, trial *sdk.Trial) error {
 func (t *Trainer) workflowID(trial *sdk.Trial) string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return fmt.Sprintf("%s-%d-%s%s", t.config.tunerQueue(), trial.Number, digest(trial.ID, trial.Params.String()), strings.Repeat("+", t.failures[trial.ID]))
+	id := fmt.Sprintf("%s-%d-%s", t.config.tunerQueue(), trial.Number, digest(trial.ID, trial.Params.String()))
+	if trial.StoppedAt > 0 { // each return is from a later step
+		id += fmt.Sprint("-from-", trial.StoppedAt)
+	}
+	return id + strings.Repeat("+", t.failures[trial.ID])
 }
 
 // start finds the trial's running or completed workflow, or else starts one.
@@ -172,7 +176,7 @@ func (t *Trainer) start(ctx context.Context, trial *sdk.Trial, avoid string) (ru
 	}
 	err = t.insist(ctx, func(ctx context.Context) (err error) {
 		run, err = t.client.ExecuteWorkflow(ctx, options, workflowName, t.queue,
-			request{trial.ID, trial.Number, trial.Seed, trial.Steps, trial.Params, t.config.Timeout, trial.Summary, trial.Maximize, avoid, t.roster.retired(), inputs})
+			request{trial.ID, trial.Number, trial.Seed, trial.Steps, trial.StoppedAt, trial.Params, t.config.Timeout, trial.Summary, trial.Maximize, avoid, t.roster.retired(), inputs})
 		return err
 	})
 	return run, err

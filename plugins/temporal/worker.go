@@ -258,7 +258,7 @@ func (w *worker) run(r *recorder, trial request) (status, error) {
 
 // train calls the trainer, in a slot and a folder of this worker, with values that lie in this worker's space.
 func (w *worker) train(r *recorder, from request) (loss float64, err error) {
-	trial := &sdk.Trial{Number: from.Number, ID: from.ID, Seed: from.Seed, Steps: from.Steps, Dir: r.status.Dir,
+	trial := &sdk.Trial{Number: from.Number, ID: from.ID, Seed: from.Seed, Steps: from.Steps, StoppedAt: from.StoppedAt, Dir: r.status.Dir,
 		Summary: from.Summary, Maximize: from.Maximize, Listener: r.listen}
 	if trial.Params, err = w.config.Space.Params(from.Params.Map()); err != nil {
 		return 0, fmt.Errorf("refused values outside the worker's space: %w", err)

@@ -26,17 +26,18 @@ const (
 
 // A request is all that a worker learns of a trial. It names no command and no path.
 type request struct {
-	ID       string
-	Number   int
-	Seed     int64
-	Steps    int
-	Params   searchspace.Params
-	Timeout  time.Duration
-	Summary  string
-	Maximize bool
-	Avoid    string            // a worker that must leave it to another
-	Retired  []string          // workers that must take no more trials
-	Inputs   map[string]string // [Config.Inputs], by the digests of their names
+	ID        string
+	Number    int
+	Seed      int64
+	Steps     int
+	StoppedAt int
+	Params    searchspace.Params
+	Timeout   time.Duration
+	Summary   string
+	Maximize  bool
+	Avoid     string            // a worker that must leave it to another
+	Retired   []string          // workers that must take no more trials
+	Inputs    map[string]string // [Config.Inputs], by the digests of their names
 }
 
 // runTrial is the workflow: one attempt at a trial, on one worker of the queue. If it completes, or

@@ -89,12 +89,12 @@ func TestHabitsOfScripts(t *testing.T) {
 		{"replace_stdout", 1, 0},
 	} {
 		trial, events := task(t, test.task), 0
-		trial.ID, trial.Seed, trial.Steps = "id", 11, 50
+		trial.ID, trial.Seed, trial.Steps, trial.StoppedAt = "id", 11, 50, 3
 		trial.Listener = func(sdk.Event) error { events++; return nil }
 		if loss, err := trainer.Train(t.Context(), trial); err != nil || loss != test.loss || events != test.events {
 			t.Errorf("%s gave %v, %v and %d events; want %v and %d", test.task, loss, err, events, test.loss, test.events)
 		}
-		if got := read(trial, "fields"); test.task == "fields" && got != "7 id 0 11 50" {
+		if got := read(trial, "fields"); test.task == "fields" && got != "7 id 0 11 50 3" {
 			t.Errorf("the trial's fields were %q", got)
 		}
 	}

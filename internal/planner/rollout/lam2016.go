@@ -29,7 +29,7 @@ func (p *Problem) Lam2016(moves []int, nodes int) []float64 {
 			for range p.Horizon {
 				t.saved = append(t.saved, gp.Marginal{Mean: slices.Clone(world.Mean), Variance: slices.Clone(world.Variance)})
 			}
-			copy(t.appeal, p.Appeal)
+			copy(t.weight, t.initial)
 			values[k] += t.value(0, moves[k], world.Best) / float64(len(p.Worlds))
 		}
 	})
@@ -52,11 +52,11 @@ func (t *tree) value(n, i int, best float32) float64 {
 	}
 	copy(t.saved[n].Mean, belief.Mean)
 	copy(t.saved[n].Variance, belief.Variance)
-	appeal, total := t.appeal[i], 0.0
-	t.appeal[i] = 0 // no configuration runs twice
+	weight, total := t.weight[i], 0.0
+	t.weight[i] = 0 // no configuration runs twice
 	for q, z := range t.nodes {
 		f := mean + float32(z*math.Sqrt(2*float64(max(variance, 0))))
-		belief.Observe(i, f)
+		belief.Observe(i, f, 0)
 		value := chance * float64(max(0, best-f))
 		if next := t.policy(n+1, min(best, f)); next >= 0 {
 			value += float64(t.Discount[i]) * t.value(n+1, next, min(best, f))
@@ -64,7 +64,7 @@ func (t *tree) value(n, i int, best float32) float64 {
 		total += t.weights[q] / math.SqrtPi * value
 		belief.Rewind(n, t.saved[n])
 	}
-	t.appeal[i] = appeal
+	t.weight[i] = weight
 	return total
 }
 
@@ -75,7 +75,7 @@ func (t *tree) policy(n int, best float32) int {
 	}
 	least := -1
 	for i, mean := range t.posterior.Mean {
-		if t.appeal[i] > 0 && (least < 0 || mean < t.posterior.Mean[least]) {
+		if t.weight[i] > 0 && (least < 0 || mean < t.posterior.Mean[least]) {
 			least = i
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/foretune/foretune/internal/gp"
 	"github.com/foretune/foretune/internal/gp/gptest"
+	"github.com/foretune/foretune/internal/planner/gittins"
 	"github.com/foretune/foretune/internal/vec"
 )
 
@@ -31,7 +32,8 @@ func newDirect(seed uint64, horizon int, discount float64) direct {
 	joint := fixed.Given(gp.Data{Axes: axes, X: d.process.X, Y: d.process.Y}).Joint(gp.NewPoints(axes, d.pool))
 	d.Problem = &Problem{
 		Worlds: []World{{Joint: joint, Best: float32(slices.Min(d.process.Y))}},
-		Chance: d.all(1), Appeal: d.all(1), Share: d.all(0.01), Horizon: horizon, Discount: d.all(float32(discount)), Seed: seed,
+		Ladder: gittins.New([]float64{1}, []float64{1}, 0, 1), From: make([]gittins.Position, len(d.pool)),
+		Chance: d.all(1), Weight: d.all(1), Share: d.all(0.01), Horizon: horizon, Discount: d.all(float32(discount)), Seed: seed,
 	}
 	return d
 }
@@ -114,8 +116,8 @@ func (d direct) simulate(rng *rand.Rand, i int) (total float64) {
 			if float64(d.Share[j]) > left {
 				return math.Inf(-1)
 			}
-			bold := distuv.Normal{Mu: beliefs[j].Mu, Sigma: beliefs[j].Sigma * math.Sqrt(1+float64(d.Boldness)*left)}
-			return float64(d.Appeal[j]) * improvement(bold, best)
+			bold := distuv.Normal{Mu: beliefs[j].Mu, Sigma: beliefs[j].Sigma * math.Sqrt(1+float64(d.Inflation)*left)}
+			return float64(d.Weight[j]) * improvement(bold, best)
 		})
 	}
 	return total
@@ -126,9 +128,9 @@ func TestRolloutValuesMatchADirectSimulation(t *testing.T) {
 		d, rng := newDirect(7, 4, 0.8), rand.New(rand.NewPCG(8, 8))
 		for i := range d.pool {
 			if costly {
-				d.Boldness = 5
+				d.Inflation = 5
 				d.Chance[i], d.Share[i] = 0.3+0.7*rng.Float32(), 0.1+0.5*rng.Float32()
-				d.Appeal[i], d.Discount[i] = d.Chance[i]/d.Share[i], 1-d.Share[i]/2
+				d.Weight[i], d.Discount[i] = d.Chance[i]/d.Share[i], 1-d.Share[i]/2
 			}
 		}
 		moves := []int{2, 11}
@@ -186,5 +188,39 @@ func TestOutlookImprovesByTheBasePolicysValue(t *testing.T) {
 	}
 	if one := improvement(beliefs[first], best); math.Abs(afterOne-one) > 0.1*one || math.Abs(afterAll-want) > 0.1*want {
 		t.Errorf("gains are %.3f after one trial and %.3f after four, want %.3f and %.3f", afterOne, afterAll, one, want)
+	}
+}
+
+// A trial with two rungs, against a simulation that draws its curve forward.
+func TestAPartialTrialIsSimulatedAtItsPrice(t *testing.T) {
+	const revealed, early, n = 0.7, 0.1, 40_000
+	d, rng := newDirect(12, 0, 1), rand.New(rand.NewPCG(13, 13))
+	d.Ladder = gittins.New([]float64{early, 1}, []float64{revealed, 1 - revealed}, 0, 1)
+	world := d.Worlds[0]
+	i := d.argmax(nil, func(i int) float64 { return improvement(d.beliefs(d.process)[i], float64(world.Best)) })
+	lead, variance := world.Best-world.Mean[i], world.Variance[i]
+
+	var want, wantPrice, got, gotPrice float64
+	player := d.player(world)
+	player.trace = func(_ int, price, _ float32) bool {
+		gotPrice += float64(price) / n
+		return true
+	}
+	for range n {
+		r := player.play(i, d.paths(world, rng)[0])
+		got += float64(r.expected+r.realised) / 2 / n
+
+		later := lead + float32(rng.NormFloat64()*math.Sqrt(revealed*float64(variance)))
+		if wantPrice += early / n; d.Ladder.Index(gittins.Position{Passed: 1, Running: true}, later, (1-revealed)*variance) >= d.Ladder.Index(gittins.Position{}, lead, variance) {
+			wantPrice += (1 - early) / n
+			want += max(float64(later)+rng.NormFloat64()*math.Sqrt((1-revealed)*float64(variance)), 0) / n
+		}
+	}
+	if math.Abs(got/want-1) > 0.05 || math.Abs(gotPrice/wantPrice-1) > 0.03 || wantPrice > 0.5 {
+		t.Errorf("it gains %.4f at a price of %.3f, want %.4f at %.3f", got, gotPrice, want, wantPrice)
+	}
+	// That rule is the one by which the index is defined.
+	if index := float64(d.Ladder.Index(gittins.Position{}, lead, variance)); math.Abs(got/gotPrice/index-1) > 0.1 {
+		t.Errorf("it gains %.4f for each full trial, and its index is %.4f", got/gotPrice, index)
 	}
 }

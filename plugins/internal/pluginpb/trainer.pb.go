@@ -490,8 +490,10 @@ type Trial struct {
 	// The absolute path of the trial's own folder, or empty.
 	Dir []byte `protobuf:"bytes,7,opt,name=dir,proto3" json:"dir,omitempty"`
 	// How the study takes a loss from the reports: "last", "best" or "mean". Empty means "last".
-	Summary       string `protobuf:"bytes,8,opt,name=summary,proto3" json:"summary,omitempty"`
-	Maximize      bool   `protobuf:"varint,9,opt,name=maximize,proto3" json:"maximize,omitempty"`
+	Summary  string `protobuf:"bytes,8,opt,name=summary,proto3" json:"summary,omitempty"`
+	Maximize bool   `protobuf:"varint,9,opt,name=maximize,proto3" json:"maximize,omitempty"`
+	// 0, unless the tuner stopped the trial at that step and has now come back to it.
+	StoppedAt     int64 `protobuf:"varint,10,opt,name=stopped_at,json=stoppedAt,proto3" json:"stopped_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -587,6 +589,13 @@ func (x *Trial) GetMaximize() bool {
 		return x.Maximize
 	}
 	return false
+}
+
+func (x *Trial) GetStoppedAt() int64 {
+	if x != nil {
+		return x.StoppedAt
+	}
+	return 0
 }
 
 type Report struct {
@@ -816,7 +825,7 @@ const file_foretune_plugin_v1_trainer_proto_rawDesc = "" +
 	"\x05error\x18\a \x01(\v2\x19.foretune.plugin.v1.ErrorH\x00R\x05error\x12\x1a\n" +
 	"\aretract\x18\b \x01(\bH\x00R\aretract\x12\x1c\n" +
 	"\bfinished\x18\t \x01(\bH\x00R\bfinishedB\x06\n" +
-	"\x04kind\"\xd6\x01\n" +
+	"\x04kind\"\xf5\x01\n" +
 	"\x05Trial\x12\x1f\n" +
 	"\vparams_json\x18\x01 \x01(\tR\n" +
 	"paramsJson\x12\x16\n" +
@@ -827,7 +836,10 @@ const file_foretune_plugin_v1_trainer_proto_rawDesc = "" +
 	"\x05steps\x18\x06 \x01(\x03R\x05steps\x12\x10\n" +
 	"\x03dir\x18\a \x01(\fR\x03dir\x12\x18\n" +
 	"\asummary\x18\b \x01(\tR\asummary\x12\x1a\n" +
-	"\bmaximize\x18\t \x01(\bR\bmaximize\"0\n" +
+	"\bmaximize\x18\t \x01(\bR\bmaximize\x12\x1d\n" +
+	"\n" +
+	"stopped_at\x18\n" +
+	" \x01(\x03R\tstoppedAt\"0\n" +
 	"\x06Report\x12\x12\n" +
 	"\x04step\x18\x01 \x01(\x03R\x04step\x12\x12\n" +
 	"\x04loss\x18\x02 \x01(\x01R\x04loss\"9\n" +

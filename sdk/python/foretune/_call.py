@@ -26,7 +26,8 @@ class Call:
     def __init__(self, requests: Iterator[Any]) -> None:
         m = next(requests).trial
         folder = Path(os.fsdecode(m.dir)) if m.dir else None
-        self._trial = Trial(json.loads(m.params_json), m.number, m.id, m.slot, m.seed, m.steps, folder, self)
+        params = json.loads(m.params_json)
+        self._trial = Trial(params, m.number, m.id, m.slot, m.seed, m.steps, folder, m.stopped_at, self)
         self.stopping = False
         self._requests = requests
         self._responses: SimpleQueue[Any] = SimpleQueue()

@@ -59,6 +59,8 @@ class Trial:
     """How many steps a full trial reports, or 0 if the study doesn't say."""
     dir: Path | None = None
     """The trial's own folder, the same after a resume; None if the study keeps no folder."""
+    stopped_at: int = 0
+    """0, unless the tuner stopped the trial at that step and has now come back to it."""
 
     _host: Host = field(default=_NoHost(), repr=False, compare=False)
 

@@ -25,7 +25,8 @@ def pid(trial: Trial) -> float:
 def fields(trial: Trial) -> float:
     assert threading.current_thread() is threading.main_thread()
     assert trial.dir is not None
-    (trial.dir / "fields").write_text(f"{trial.number} {trial.id} {trial.slot} {trial.seed} {trial.steps}")
+    fields = (trial.number, trial.id, trial.slot, trial.seed, trial.steps, trial.stopped_at)
+    (trial.dir / "fields").write_text(" ".join(map(str, fields)))
     with trial.queued():
         pass
     return 1

@@ -89,7 +89,10 @@ func (d *Display) Update(e tuner.Event) {
 	switch e.Kind {
 	case tuner.TrialStarted:
 		d.running[t.Number] = &activity{trial: *t, began: time.Now()}
-		if !d.live {
+		switch {
+		case t.StoppedAt > 0:
+			d.console.show(d.panel, line{{plain, label(t, "returned") + "it was stopped at " + stepOf(t, t.StoppedAt) + "  "}, {faint, render.Params(t.Params)}})
+		case !d.live:
 			d.console.show(d.panel, line{{plain, label(t, "started") + render.Params(t.Params)}})
 		}
 	case tuner.TrialReported:

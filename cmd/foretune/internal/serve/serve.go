@@ -21,6 +21,7 @@ var errLongLine = fmt.Errorf("the line is longer than the limit of %d MiB", maxL
 type reply struct {
 	Trial  int                 `json:"trial,omitempty"`
 	Params *searchspace.Params `json:"params,omitempty"`
+	Step   int                 `json:"step,omitempty"`
 	Stop   *bool               `json:"stop,omitempty"`
 	Done   bool                `json:"done,omitempty"`
 	Wait   bool                `json:"wait,omitempty"`
@@ -113,5 +114,5 @@ func ask(study *tuner.Study) (reply, error) {
 	case err != nil:
 		return reply{}, err
 	}
-	return reply{Trial: trial.Number, Params: &trial.Params}, nil
+	return reply{Trial: trial.Number, Params: &trial.Params, Step: trial.StoppedAt}, nil
 }

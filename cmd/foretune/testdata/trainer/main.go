@@ -51,6 +51,18 @@ func main() {
 			return bowl(p.X, ""), nil
 		}))
 		return
+	case has("levels") && has("serve"): // goes on from a checkpoint, or starts over
+		plugins.Serve(sdk.Func(func(_ context.Context, trial *sdk.Trial, p struct{ X int }) (loss float64, err error) {
+			for step := 1 + trial.StoppedAt*int(number("checkpoints")); step <= trial.Steps && err == nil; step++ {
+				loss = float64(p.X) + 1/float64(step)
+				err = trial.Report(step, loss)
+			}
+			return loss, err
+		}))
+		return
+	case has("levels"):
+		climb(os.Getenv("FORETUNE_TRIAL_DIR") + "/checkpoint")
+		return
 	case has("wrap"): // a plugin around this program as a command
 		program, _ := command.New(command.Config{Command: []string{os.Args[0], "${args}", "--folds"}, Metric: args["wrap"]})
 		plugins.Serve(program)
@@ -84,6 +96,21 @@ func main() {
 		fmt.Printf("epoch %v loss=%v latency=%v cost=%v\n", step, loss*(2-step/steps), 10*(1-number("x")), 2*step/steps)
 		// A poor trial is also a slow one, so that a stop arrives before its last step.
 		time.Sleep(time.Duration(number("patience") * loss * float64(time.Second)))
+	}
+}
+
+// climb trains for five epochs, and keeps a checkpoint if it is asked to. A trial's first run
+// waits for a stop before its last epoch, unless it is one of the first two, which are never stopped.
+func climb(checkpoint string) {
+	saved, err := os.ReadFile(checkpoint)
+	first, _ := strconv.Atoi(string(saved))
+	for epoch := 1 + first*int(number("checkpoints")); epoch <= 5; epoch++ {
+		if epoch == 5 && err != nil && number("trial") > 2 {
+			time.Sleep(2 * time.Second)
+		}
+		_ = os.WriteFile(checkpoint+".new", fmt.Append(nil, epoch-1), 0o666)
+		_ = os.Rename(checkpoint+".new", checkpoint)
+		fmt.Printf("epoch %d loss=%v\n", epoch, number("x")+1/float64(epoch))
 	}
 }
 

@@ -1,12 +1,17 @@
-package planner
+package surrogate
 
 import (
 	"math"
 	"math/rand/v2"
 	"testing"
 
+	"github.com/foretune/foretune/internal/gp"
 	"github.com/foretune/foretune/internal/gp/gptest"
 )
+
+func bowl(a, b float64) func([]float64) float64 {
+	return func(x []float64) float64 { return (x[0]-a)*(x[0]-a) + (x[1]-b)*(x[1]-b) }
+}
 
 // rounded evaluates a loss as a trainer would that rounds each parameter to one of some levels.
 func rounded(levels int, loss func([]float64) float64) func([]float64) float64 {
@@ -29,9 +34,9 @@ func TestPlateausPredictRepeats(t *testing.T) {
 			for _, x := range gptest.Points(rng, 3*levels, 2) {
 				h.Finished, seen[loss(x)] = append(h.Finished, Trial{X: x, State: Complete, Loss: loss(x)}), true
 			}
-			plateaus := newPlanner(t, continuous(2), Options{}).decision(h).plateaus()
+			plateaus := (&Model{Axes: make([]gp.Axis, 2)}).plateaus(h)
 			for _, x := range gptest.Points(rng, 50, 2) {
-				if predicted += (1 - plateaus.novelty(x)) / 1000; seen[loss(x)] {
+				if predicted += (1 - plateaus.Novelty(x)) / 1000; seen[loss(x)] {
 					actual += 1.0 / 1000
 				}
 			}
@@ -42,19 +47,6 @@ func TestPlateausPredictRepeats(t *testing.T) {
 	}
 }
 
-func TestFewTrialsRepeatARoundedLoss(t *testing.T) {
-	repeats := overSeeds(t, 4, continuous(4), Options{Effort: 0.5}, trials(30), exactly(rounded(5, bowl(0.213, 0.737, 0.41, 0.58))), func(_ *Planner, h History) float64 {
-		distinct := map[float64]bool{}
-		for _, trial := range h.Finished {
-			distinct[trial.Loss] = true
-		}
-		return float64(len(h.Finished) - len(distinct))
-	})
-	if repeats > 7 {
-		t.Errorf("%.1f of 30 trials repeated a loss", repeats)
-	}
-}
-
 func TestTiesThatAreNoPlateau(t *testing.T) {
 	points, loss := gptest.Points(rand.New(rand.NewPCG(1, 1)), 30, 3), bowl(0.62, 0.3)
 	radius := func(points [][]float64, loss func([]float64) float64) float64 {
@@ -62,7 +54,7 @@ func TestTiesThatAreNoPlateau(t *testing.T) {
 		for _, x := range points {
 			h.Finished = append(h.Finished, Trial{X: x, State: Complete, Loss: loss(x)})
 		}
-		return newPlanner(t, continuous(3), Options{}).decision(h).plateaus().radius
+		return (&Model{Axes: make([]gp.Axis, 3)}).plateaus(h).radius
 	}
 	if got := radius(points, func(x []float64) float64 { return min(loss(x), 0.1) }); got != 0 {
 		t.Errorf("ties at chance level give a radius of %v", got)
@@ -80,8 +72,8 @@ func TestTiesThatAreNoPlateau(t *testing.T) {
 }
 
 func TestANewlyActiveParameterLeavesAPlateau(t *testing.T) {
-	p := plateaus{axes: []Axis{{Levels: 10}, {}}, centres: [][]float64{{0.05, math.NaN()}}, radius: 0.15}
-	if off, on := p.novelty([]float64{0.15, math.NaN()}), p.novelty([]float64{0.15, 0.5}); off > 0.3 || on < 0.99 {
+	p := plateaus{axes: []gp.Axis{{Levels: 10}, {}}, centres: [][]float64{{0.05, math.NaN()}}, radius: 0.15}
+	if off, on := p.Novelty([]float64{0.15, math.NaN()}), p.Novelty([]float64{0.15, 0.5}); off > 0.3 || on < 0.99 {
 		t.Errorf("the next level is new with probability %.2f, and %.2f if it activates a parameter", off, on)
 	}
 }

@@ -1,14 +1,16 @@
-package planner
+package surrogate
 
 import (
 	"math"
 	"slices"
+
+	"github.com/foretune/foretune/internal/gp"
 )
 
 // plateaus predicts whether a trial would only repeat a loss that is known, as when a trainer rounds a
 // parameter, or when a score on a small test set moves in steps. A smooth process can't express that.
 type plateaus struct {
-	axes    []Axis
+	axes    []gp.Axis
 	centres [][]float64 // the latest trials
 	radius  float64     // at which a neighbour repeats a loss half the time; 0 if none has
 }
@@ -19,17 +21,17 @@ const mostCentres = 64 // finished ones, and as many running
 var coincidences = []struct{ rate, prior float64 }{{0.01, 0.6}, {0.1, 0.3}, {0.4, 0.1}}
 
 // plateaus learns the radius from the latest trials: its posterior mean, under a prior that is flat in its logarithm.
-func (d *decision) plateaus() plateaus {
-	p := plateaus{axes: d.axes}
+func (m *Model) plateaus(h History) plateaus {
+	p := plateaus{axes: m.Axes}
 	var losses []float64
-	seen := map[uint64]bool{} // one configuration that was added twice is no plateau
-	for _, t := range d.Finished[max(0, len(d.Finished)-mostCentres):] {
-		if !t.Foreign && !failed(t) && !seen[hash(t.X)] {
-			p.centres, losses, seen[hash(t.X)] = append(p.centres, t.X), append(losses, t.Loss), true
+	for _, t := range latest(h.Finished, mostCentres) {
+		// One configuration that was added twice is no plateau.
+		if t.State == Complete && !t.Foreign && !t.Unusable() && !slices.Contains(p.gaps(nil, t.X, len(p.centres)), 0) {
+			p.centres, losses = append(p.centres, t.X), append(losses, t.Loss)
 		}
 	}
 	distinct := slices.Compact(slices.Sorted(slices.Values(losses)))
-	if len(distinct) == len(losses) || d.opts.Fixed != nil {
+	if len(distinct) == len(losses) {
 		return plateaus{}
 	}
 	// Only ties in the better half count. A wide plateau of bad losses says nothing of the ground near the best.
@@ -58,14 +60,14 @@ func (d *decision) plateaus() plateaus {
 		}
 	}
 	p.radius = sum / weights
-	for _, t := range d.Running[max(0, len(d.Running)-mostCentres):] {
+	for _, t := range latest(h.Running, mostCentres) {
 		p.centres = append(p.centres, t.X)
 	}
 	return p
 }
 
-// novelty returns the probability that the loss at x is off every known plateau.
-func (p plateaus) novelty(x []float64) float64 {
+// Novelty returns the probability that the loss at x is off every known plateau.
+func (p plateaus) Novelty(x []float64) float64 {
 	var buffer [2 * mostCentres]float64
 	return escape(p.gaps(buffer[:0], x, len(p.centres)), p.radius)
 }
