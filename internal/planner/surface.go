@@ -31,6 +31,9 @@ type Surface struct {
 
 // Surface fits the model of the loss, or returns [ErrTooFewResults].
 func (p *Planner) Surface(h History) (*Surface, error) {
+	if len(p.axes) == 0 {
+		return nil, ErrTooFewResults
+	}
 	effort := func(n int) gp.Effort {
 		e := p.effort(max(n, typicalKnown))
 		e.Sweeps += surfaceSteps / (len(p.axes) + 8)
@@ -38,7 +41,7 @@ func (p *Planner) Surface(h History) (*Surface, error) {
 	}
 	results := History{Finished: h.Finished, Steps: h.Steps}
 	b := p.newModel(p.tuning.Report(), effort).Results(results)
-	if len(b.Known) < leastResults || len(b.Samples) == 0 {
+	if len(b.Known) < leastResults {
 		return nil, ErrTooFewResults
 	}
 	// Some of what a learned model takes for luck is merit too fine for it to see.
@@ -61,10 +64,14 @@ func (p *Planner) Surface(h History) (*Surface, error) {
 	if p.opts.Fixed == nil && share < exactShare {
 		kept = 1
 	}
-	least := math.Inf(1)
-	for _, j := range b.Incumbents() {
-		o := b.Known[j]
-		if loss := (1-kept)*s.Predict([][]float64{o.X})[0].Median + kept*o.Loss; loss < least {
+	incumbents, least := b.Incumbents(), math.Inf(1)
+	xs := make([][]float64, len(incumbents))
+	for i, j := range incumbents {
+		xs[i] = b.Known[j].X
+	}
+	for i, e := range s.Predict(xs) {
+		o := b.Known[incumbents[i]]
+		if loss := (1-kept)*e.Median + kept*o.Loss; loss < least {
 			s.Believed, least = o.Index, loss
 		}
 	}

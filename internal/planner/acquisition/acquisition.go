@@ -118,7 +118,7 @@ func (f *Function) Layout(moves []Move) gp.Points {
 	for i, m := range moves {
 		xs[i], same[i] = m.X, m.Known
 	}
-	if slices.Max(append(same, -1)) < 0 {
+	if !slices.ContainsFunc(same, func(j int) bool { return j >= 0 }) {
 		same = nil // which is quicker
 	}
 	return gp.NewPoints(f.Axes, xs).Same(same)
@@ -126,11 +126,16 @@ func (f *Function) Layout(moves []Move) gp.Points {
 
 // Appraise sets all but the score of some moves, and returns them.
 func (f *Function) Appraise(moves []Move) []Move {
+	f.appraise(moves, f.Layout(moves))
+	return moves
+}
+
+func (f *Function) appraise(moves []Move, points gp.Points) {
 	remaining := make([]float64, len(moves))
 	for i, m := range moves {
 		remaining[i] = f.Ladder.Price(m.Position, f.Ladder.Rungs())
 	}
-	points := f.Layout(moves).Same(nil) // the indices are those of the loss's data
+	points = points.Same(nil) // the indices are those of the loss's data
 	prices := f.Prices(points, remaining)
 	for i, chance := range f.Feasibility(points, len(moves)) {
 		m := &moves[i]
@@ -144,7 +149,6 @@ func (f *Function) Appraise(moves []Move) []Move {
 			m.Weight *= 1e-6 // not zero, so that a search can climb toward what is affordable
 		}
 	}
-	return moves
 }
 
 // Score appraises and scores some moves, and returns them. It averages the square roots of the samples'
@@ -153,7 +157,8 @@ func (f *Function) Score(moves []Move) []Move {
 	if len(moves) == 0 {
 		return nil
 	}
-	points := f.Layout(f.Appraise(moves))
+	points := f.Layout(moves)
+	f.appraise(moves, points)
 	indices, ones := vec.NewMatrix(len(f.Samples), len(moves)), slices.Repeat([]float32{1}, vec.Pad(len(moves)))
 	parallel.For(len(f.Samples), func(k int) {
 		s, row := f.Samples[k], indices.Row(k)

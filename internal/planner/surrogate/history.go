@@ -70,8 +70,8 @@ type History struct {
 	Avoid [][]float64
 }
 
-// Progress returns the share of a full trial that t has reached.
-func (h *History) Progress(t *Trial) float64 {
+// progress returns the share of a full trial that t has reached.
+func (h *History) progress(t *Trial) float64 {
 	if t.State == Complete || len(t.Curve) == 0 || h.Steps == 0 {
 		return 1
 	}
@@ -81,7 +81,7 @@ func (h *History) Progress(t *Trial) float64 {
 // Ran returns the share of a full trial that this run of t has trained.
 func (h *History) Ran(t *Trial) float64 {
 	const least = 1e-9
-	return max(h.Progress(t)-float64(t.From)/float64(max(h.Steps, 1)), least)
+	return max(h.progress(t)-float64(t.From)/float64(max(h.Steps, 1)), least)
 }
 
 // latest returns the last n of some trials.

@@ -58,9 +58,7 @@ func (m *Model) Believe(h History) *Beliefs { return m.believe(h, h) }
 // Results returns beliefs about the loss alone, in which a failure counts for nothing.
 func (m *Model) Results(h History) *Beliefs {
 	b := &Beliefs{History: History{Steps: h.Steps}, Axes: m.Axes}
-	if len(m.Axes) > 0 {
-		m.learnLoss(b, h, h)
-	}
+	m.learnLoss(b, h, h)
 	return b
 }
 
