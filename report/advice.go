@@ -116,6 +116,9 @@ func (l *landscape) edge(f *factor) int {
 	}
 	nodes := l.nodes(f, l.anchor(f), 2) // not the effect's own ends, which a predicate may have cut short
 	for side, end := range map[int]node{-1: nodes[0], 1: nodes[len(nodes)-1]} {
+		if side < 0 && f.Zero {
+			continue // nothing lies below 0
+		}
 		near := math.Abs(x-end.x) <= nearEdge || cell(value) == cell(end.value)
 		if near && cell(optimum.value) == cell(end.value) {
 			return side

@@ -58,6 +58,13 @@ func TestInChromium(t *testing.T) {
 	if *ownStudy != "" {
 		t.Run("own", func(t *testing.T) { b.check(t, must(tuner.Read(*ownStudy))) })
 	}
+	t.Run("zero and roles", func(t *testing.T) {
+		space := must(searchspace.New(searchspace.Float("wd", 1e-6, 1).Log().OrZero().Guess(0), searchspace.Float("x", 0, 1)))
+		b.check(t, play(t, openStudy(t, space, budget), 30, func(p searchspace.Params) float64 { return number(p, "wd") + number(p, "x") }))
+		b.want(t, `[...document.querySelectorAll('#coverage h4')].map(h => h.innerText).sort().join()`, "wd weight-decay,x")
+		b.want(t, `placed(ranked.find(p => p.zero), parameterScale(ranked.find(p => p.zero))).length`, 30)
+		b.want(t, `document.querySelector('#best-note').innerText.startsWith('Your own configuration, trial 1,')`, true)
+	})
 	t.Run("markup", b.testMarkup)
 	t.Run("controls", b.testControls)
 	t.Run("huge", b.testHuge)

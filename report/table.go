@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/foretune/foretune/internal/role"
 	"github.com/foretune/foretune/internal/text"
 	"github.com/foretune/foretune/searchspace"
 	"github.com/foretune/foretune/tuner"
@@ -39,6 +40,8 @@ type column struct {
 	Min    approx  `json:"min"`
 	Max    approx  `json:"max"`
 	Log    bool    `json:"log"`
+	Zero   bool    `json:"zero,omitempty"`
+	Role   string  `json:"role,omitempty"`
 	Whole  bool    `json:"whole"`
 	Share  float64 `json:"share"`
 	Effect *effect `json:"effect,omitempty"`
@@ -147,16 +150,18 @@ func newTable(result *tuner.Result, l *landscape) table {
 // columns lists the tuned parameters, and then any other that a trial has.
 func columns(result *tuner.Result, l *landscape) []column {
 	var factors []*factor
+	var roles map[string]string
+	if result.Space != nil {
+		factors, roles = factorsOf(result.Space), role.Of(result.Space.Definitions())
+	}
 	if l != nil {
 		factors = l.factors
-	} else if result.Space != nil {
-		factors = factorsOf(result.Space)
 	}
 	seen := map[string]bool{}
 	columns := each(factors, func(f *factor) column {
 		seen[f.Name] = true
 		c := column{Name: f.Name, Tuned: true, Levels: each(f.Values, cell), Min: approx(f.Min), Max: approx(f.Max),
-			Log: f.Log, Whole: f.Type == searchspace.TypeInt, Share: f.share}
+			Log: f.Log, Zero: f.Zero, Role: roles[f.Name], Whole: f.Type == searchspace.TypeInt, Share: f.share}
 		if len(f.effect) > 0 {
 			c.Effect = &effect{}
 			for _, s := range f.effect {

@@ -37,17 +37,17 @@ func predictable(result *tuner.Result) bool {
 			Budget: tuner.Budget{Trials: 1}, Metric: result.Config.Metric, Model: result.Config.Model,
 			Strategy: tuner.Strategy{Effort: 1.0 / folds}, // so that together they cost about as much as the model itself
 		}
+		study, err := tuner.Open(result.Space, config)
+		if err != nil {
+			return false
+		}
 		var unseen []searchspace.Params
 		for i, trial := range trials {
 			if i%folds == fold {
 				unseen, observed = append(unseen, trial.Params), append(observed, trial.Loss)
-			} else {
-				config.Prior = append(config.Prior, tuner.Trial{State: tuner.Complete, Params: trial.Params, Loss: trial.Loss})
+			} else if x, _ := result.Space.Point(trial.Params); x != nil { // it may have had another value of a constant
+				_ = study.Add(result.Space.At(x).Map(), tuner.Outcome{Loss: &trial.Loss}) // one that is refused only makes the test harder
 			}
-		}
-		study, err := tuner.Open(result.Space, config)
-		if err != nil {
-			return false
 		}
 		model, err := study.Result().Model()
 		if cmp.Or(err, study.Close()) != nil {

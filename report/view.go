@@ -102,6 +102,9 @@ func newWinner(result *tuner.Result, l *landscape) *winner {
 	_ = json.Indent(&indented, compact, "", "  ")
 	w.JSON = indented.String()
 
+	if gain := Gain(result); gain != "" {
+		notes = append(notes, gain)
+	}
 	if l != nil && l.noisy() {
 		notes = append(notes, fmt.Sprintf("Allowing for noise, the model bets on trial %d, and expects %s of it.",
 			l.model.Believed.Number, interval(l.model.Expected)))

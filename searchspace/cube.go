@@ -18,8 +18,8 @@ func (s *Space) Axes() []Axis {
 	axes := make([]Axis, len(s.searched))
 	for _, d := range s.searched {
 		axes[d.axis] = Axis{Name: d.Name, Unordered: d.Type == TypeChoice}
-		if d.levels <= maxLevels {
-			axes[d.axis].Levels = d.levels
+		if first, _ := d.firstLevel(); d.levels > 0 && d.levels-first <= maxLevels {
+			axes[d.axis].Levels = d.levels - first
 		}
 	}
 	return axes
@@ -112,7 +112,7 @@ func (s *Space) enumerate(x []float64, remaining []*dimension, yield func([]floa
 		x[d.axis] = math.NaN()
 		return s.enumerate(x, remaining[1:], yield)
 	}
-	for k := range d.levels {
+	for k, _ := d.firstLevel(); k < d.levels; k++ {
 		x[d.axis] = d.position(k)
 		reachable := d.level(x[d.axis]) == k // a cell far out in a distribution's tail has no width
 		if reachable && !s.enumerate(x, remaining[1:], yield) {

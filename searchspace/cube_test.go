@@ -201,6 +201,7 @@ func drawDefinition(t *rapid.T, name string) ss.Definition {
 		return d
 	}
 	d.Log = d.Min > 0 && rapid.Bool().Draw(t, "log")
+	d.Zero = d.Log && d.Min < d.Max && rapid.Bool().Draw(t, "zero")
 	if !d.Log && d.Max-d.Min < 1e6 && d.Max > d.Min && rapid.Bool().Draw(t, "normal") {
 		d.Normal = &ss.Normal{Mean: (d.Min + d.Max) / 2, Deviation: (d.Max - d.Min) / 8}
 	}

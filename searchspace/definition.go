@@ -31,6 +31,7 @@ type Definition struct {
 	Min    float64 `json:"min,omitempty"`
 	Max    float64 `json:"max,omitempty"`
 	Log    bool    `json:"log,omitempty"`
+	Zero   bool    `json:"zero,omitempty"` // on a log scale, 0 is a value too
 	Step   float64 `json:"step,omitempty"`
 	Normal *Normal `json:"normal,omitempty"`
 	Beta   *Beta   `json:"beta,omitempty"`
@@ -42,6 +43,11 @@ type Definition struct {
 
 	// When lists conditions that must all hold for the parameter to be active.
 	When []Condition `json:"when,omitempty"`
+
+	// Role says what the parameter is for, such as "learning-rate", or "none". If empty, it is read from the name.
+	Role string `json:"role,omitempty"`
+	// Guess holds the value to try first, if there is one. It is a list so that nil can be that value.
+	Guess []any `json:"guess,omitempty"`
 }
 
 // A Condition holds when the named parameter is active and has one of the values.
@@ -73,7 +79,7 @@ func (d Definition) numeric() bool { return d.Type == TypeFloat || d.Type == Typ
 
 // mapValues returns a copy of d that shares no memory with it, with f applied to every value.
 func (d Definition) mapValues(f func(any) any) Definition {
-	d.Values = mapSlice(d.Values, f)
+	d.Values, d.Guess = mapSlice(d.Values, f), mapSlice(d.Guess, f)
 	d.Weights = slices.Clone(d.Weights)
 	d.When = slices.Clone(d.When)
 	for i := range d.When {
@@ -103,6 +109,8 @@ func (d Definition) normalised() (Definition, error) {
 		return d, errors.New("the name must be printable text, and not empty")
 	case invalid != nil:
 		return d, invalid
+	case len(d.Guess) > 1:
+		return d, fmt.Errorf("it has %d guesses; keep one", len(d.Guess))
 	case d.numeric():
 		return d, d.validateNumber()
 	case d.Type == TypeOrdinal || d.Type == TypeChoice || d.Type == TypeConst:
@@ -120,7 +128,9 @@ func (d Definition) validateNumber() error {
 	case d.Min > d.Max:
 		return fmt.Errorf("min %s is above max %s; swap them", bare(d.Min), bare(d.Max))
 	case d.Log && d.Min <= 0:
-		return fmt.Errorf("a log scale needs min above 0, not %s; raise min or drop log", bare(d.Min))
+		return fmt.Errorf("a log scale needs min above 0, not %s; raise min, and set zero if 0 should be tried too", bare(d.Min))
+	case d.Zero && (!d.Log || d.Min == d.Max):
+		return errors.New("zero adds 0 to a range on a log scale; for another range, let min be 0, and for two values use an ordinal")
 	case d.Step < 0 || !finite(d.Step):
 		return fmt.Errorf("step must be above 0, not %s", bare(d.Step))
 	case d.Type == TypeInt && max(-d.Min, d.Max) >= maxWhole:
@@ -143,7 +153,7 @@ func (d Definition) validateNumber() error {
 
 func (d Definition) validateList() error {
 	switch {
-	case d.Min != 0 || d.Max != 0 || d.Log || d.Step != 0 || d.Normal != nil || d.Beta != nil:
+	case d.Min != 0 || d.Max != 0 || d.Log || d.Zero || d.Step != 0 || d.Normal != nil || d.Beta != nil:
 		return fmt.Errorf("type %s takes values; for a range use float or int", d.Type)
 	case len(d.Values) == 0:
 		return errors.New("it has no values; list at least one")

@@ -29,8 +29,10 @@ func newDimension(def Definition) (*dimension, error) {
 	}
 	d := &dimension{Definition: def, axis: -1}
 	if def.numeric() {
-		d.scale, err = numberScale(def)
-		return d, err
+		if d.scale, err = numberScale(def); err != nil {
+			return nil, err
+		}
+		return d, d.checkGuess()
 	}
 	d.scale = listScale(def)
 	d.levelOf = make(map[any]int, len(def.Values))
@@ -40,7 +42,18 @@ func newDimension(def Definition) (*dimension, error) {
 		}
 		d.levelOf[key(value)] = k
 	}
-	return d, nil
+	return d, d.checkGuess()
+}
+
+// checkGuess also gives the guess d's own spelling.
+func (d *dimension) checkGuess() error {
+	for i, guess := range d.Guess {
+		var inside bool
+		if d.Guess[i], _, inside = d.locate(guess); !inside {
+			return fmt.Errorf("its guess must be %s, not %s", d.domain(), describe(guess))
+		}
+	}
+	return nil
 }
 
 // dependOn makes d active only if the parent, whose own gates are complete, has one of the values.
@@ -99,10 +112,14 @@ func (d *dimension) valueAt(x []float64) any {
 
 // value returns the value of level k.
 func (d *dimension) value(k int) any {
-	switch d.Type {
-	case TypeInt:
+	switch {
+	case k == zeroLevel && d.Type == TypeInt:
+		return 0
+	case k == zeroLevel:
+		return 0.0
+	case d.Type == TypeInt:
 		return int(d.low) + k*int(d.step)
-	case TypeFloat:
+	case d.Type == TypeFloat:
 		return d.stepped(k)
 	default:
 		return d.Values[k]
@@ -118,6 +135,9 @@ func (d *dimension) find(value any) (k int, ok bool) {
 	v, ok := asFloat(value)
 	if !ok {
 		return 0, false
+	}
+	if d.zero && v == 0 {
+		return zeroLevel, true
 	}
 	if d.Type == TypeInt {
 		if !whole(v) || v < d.low || v > d.high {
@@ -137,7 +157,7 @@ func (d *dimension) find(value any) (k int, ok bool) {
 // inside is false, and x is where the value would lie, or NaN if there is no such place.
 func (d *dimension) locate(value any) (own any, x float64, inside bool) {
 	v, isNumber := asFloat(value)
-	if d.levels > 0 {
+	if d.levels > 0 || d.zero && isNumber && v == 0 {
 		if k, ok := d.find(value); ok {
 			return d.value(k), d.snap(d.position(k)), true
 		}
@@ -148,6 +168,18 @@ func (d *dimension) locate(value any) (own any, x float64, inside bool) {
 		return nil, d.coordinate(v), false
 	}
 	return nil, math.NaN(), false
+}
+
+// accept is locate for a value from a user, which must be one that d can take.
+func (d *dimension) accept(value any) (own any, x float64, err error) {
+	if value, err = normalise(value, 0); err != nil {
+		return nil, 0, &ParameterError{d.Name, err}
+	}
+	own, x, inside := d.locate(value)
+	if !inside {
+		return nil, 0, errorf(d.Name, "it must be %s, not %s", d.domain(), describe(value))
+	}
+	return own, x, nil
 }
 
 // domain describes the values that d takes, for an error.
@@ -164,6 +196,9 @@ func (d *dimension) domain() string {
 	}
 	if d.Step > 0 {
 		text += " in steps of " + bare(d.Step)
+	}
+	if d.zero {
+		text = "0, or " + text
 	}
 	return text
 }

@@ -30,6 +30,12 @@ func (n Number[T]) Log() Number[T] {
 	return n
 }
 
+// OrZero adds 0 to a range on a log scale, as for a penalty that may be best left out.
+func (n Number[T]) OrZero() Number[T] {
+	n.def.Zero = true
+	return n
+}
+
 // Step allows only low, low+step, low+2·step and so on, counted in decimal.
 func (n Number[T]) Step(step T) Number[T] {
 	n.def.Step = float64(step)
@@ -39,6 +45,18 @@ func (n Number[T]) Step(step T) Number[T] {
 // When makes the parameter active only if all the conditions hold.
 func (n Number[T]) When(conditions ...Condition) Number[T] {
 	return Number[T]{n.when(conditions)}
+}
+
+// Guess gives the value to try first, such as the one in use today.
+func (n Number[T]) Guess(value T) Number[T] {
+	n.def.Guess = []any{value}
+	return n
+}
+
+// Role says what the parameter is for, where its name does not. "none" gives it no role.
+func (n Number[T]) Role(role string) Number[T] {
+	n.def.Role = role
+	return n
 }
 
 // Scalar is the types that a [List] can hold.
@@ -73,6 +91,18 @@ func list[T Scalar](name string, kind Type, values []T) List[T] {
 // When makes the parameter active only if all the conditions hold.
 func (l List[T]) When(conditions ...Condition) List[T] {
 	return List[T]{l.when(conditions)}
+}
+
+// Guess is like [Number.Guess].
+func (l List[T]) Guess(value T) List[T] {
+	l.def.Guess = []any{value}
+	return l
+}
+
+// Role is like [Number.Role].
+func (l List[T]) Role(role string) List[T] {
+	l.def.Role = role
+	return l
 }
 
 // A handle is what every typed parameter has in common.

@@ -21,6 +21,8 @@ const (
 	stepTolerance = 1e-9
 	// levelTolerance tells a coordinate that names a level from a random one. See [scale.level].
 	levelTolerance = 1e-12
+	// zeroCell is the start of the axis that 0 owns, where it is added to a log scale. On a discrete one it is level zeroLevel.
+	zeroCell, zeroLevel = 1.0 / 8, -1
 )
 
 // A scale maps one parameter to and from the unit interval. A discrete scale gives each level a cell.
@@ -29,7 +31,7 @@ type scale struct {
 
 	// Numbers lie evenly, or their logarithms do, from origin to origin+width, and are then spread by shape.
 	low, high     float64
-	log           bool
+	log, zero     bool
 	origin, width float64
 	shape         shape
 
@@ -54,7 +56,7 @@ func listScale(d Definition) scale {
 }
 
 func numberScale(d Definition) (scale, error) {
-	s := scale{low: d.Min, high: d.Max, log: d.Log, step: d.Step}
+	s := scale{low: d.Min, high: d.Max, log: d.Log, zero: d.Zero, step: d.Step}
 	if s.step == 0 && (d.Type == TypeInt || d.Min == d.Max) {
 		s.step = 1
 	}
@@ -103,14 +105,27 @@ func (s *scale) snap(x float64) float64 {
 		x = 0.5
 	}
 	x = clamp(x, 0, 1)
-	if s.levels == 0 {
+	if s.levels == 0 && !s.isZero(x) {
 		return onGrid(x, continuousGrid)
 	}
 	return s.position(s.level(x))
 }
 
+func (s *scale) isZero(x float64) bool { return s.zero && x < zeroCell }
+
+// firstLevel returns the lowest level, and where the range from low to high starts on the axis.
+func (s *scale) firstLevel() (k int, start float64) {
+	if s.zero {
+		return zeroLevel, zeroCell
+	}
+	return 0, 0
+}
+
 // level returns the level whose cell holds x, which lies in [0, 1].
 func (s *scale) level(x float64) int {
+	if s.isZero(x) {
+		return zeroLevel
+	}
 	if s.levels > maxLevels {
 		if x = onGrid(x, hugeGrid); x == 1 {
 			return s.levels - 1 // which exp might miss
@@ -136,10 +151,14 @@ func (s *scale) nearestLevel(v float64) int {
 
 // position returns the coordinate of level k.
 func (s *scale) position(k int) float64 {
-	if s.even() {
+	switch {
+	case k == zeroLevel:
+		return zeroCell / 2
+	case s.even():
 		return (float64(k) + 0.5) / float64(s.levels)
 	}
-	return clamp(s.coordinate(s.low+float64(k)*s.step), 0, 1)
+	_, start := s.firstLevel()
+	return clamp(s.coordinate(s.low+float64(k)*s.step), start, 1)
 }
 
 // coordinate maps a number to the axis. One outside the range lies outside [0, 1].
@@ -149,13 +168,19 @@ func (s *scale) coordinate(v float64) float64 {
 	}
 	t := (v - s.origin) / s.width
 	if s.shape != nil && 0 < t && t < 1 {
-		return s.shape.cdf(t)
+		t = s.shape.cdf(t)
+	}
+	if s.zero {
+		return max(zeroCell+t*(1-zeroCell), zeroCell/2)
 	}
 	return t
 }
 
 // number is the inverse of coordinate, on [0, 1].
 func (s *scale) number(x float64) float64 {
+	if s.zero {
+		x = (x - zeroCell) / (1 - zeroCell)
+	}
 	if s.shape != nil && 0 < x && x < 1 {
 		x = s.shape.quantile(x)
 	}
@@ -175,10 +200,12 @@ func (s *scale) stepped(k int) float64 {
 
 // continuous returns the number with the fewest digits that snaps to the snapped coordinate x.
 func (s *scale) continuous(x float64) float64 {
-	switch x {
-	case 0:
+	switch _, start := s.firstLevel(); {
+	case x < start:
+		return 0
+	case x == start:
 		return s.low
-	case 1:
+	case x == 1:
 		return s.high
 	}
 	const half = 0.5 / continuousGrid

@@ -112,10 +112,8 @@ func (s *Space) Definitions() []Definition {
 // Params checks that the values are a configuration of s, and gives each its parameter's type.
 // Every active parameter needs a value, except constants, and no other may have one.
 func (s *Space) Params(values map[string]any) (Params, error) {
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		if s.byName[name] == nil {
-			return Params{}, errorf(name, "it is not in the space, which has %s", s.names())
-		}
+	if err := s.checkNames(values); err != nil {
+		return Params{}, err
 	}
 	x := make([]float64, len(s.searched))
 	own := make(map[*dimension]any, len(values))
@@ -127,13 +125,9 @@ func (s *Space) Params(values map[string]any) (Params, error) {
 			return Params{}, errorf(d.Name, "it is inactive in this configuration; leave it out")
 		case !active:
 		case given:
-			normal, err := normalise(value, 0)
-			if err != nil {
-				return Params{}, &ParameterError{d.Name, err}
-			}
-			var inside bool
-			if own[d], u, inside = d.locate(normal); !inside {
-				return Params{}, errorf(d.Name, "it must be %s, not %s", d.domain(), describe(normal))
+			var err error
+			if own[d], u, err = d.accept(value); err != nil {
+				return Params{}, err
 			}
 		case d.axis < 0:
 			own[d] = d.value(0)
@@ -149,6 +143,15 @@ func (s *Space) Params(values map[string]any) (Params, error) {
 		return Params{}, errors.New("the space's predicate rules out " + p.String())
 	}
 	return p, nil
+}
+
+func (s *Space) checkNames(values map[string]any) error {
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if s.byName[name] == nil {
+			return errorf(name, "it is not in the space, which has %s", s.names())
+		}
+	}
+	return nil
 }
 
 // collect returns the values of the parameters that are active at the snapped point x.

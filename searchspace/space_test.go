@@ -28,7 +28,7 @@ func TestBadSpaces(t *testing.T) {
 		"swap them":                      ss.Float("x", 2, 1),
 		"not finite":                     ss.Float("x", math.NaN(), 1),
 		"narrow it":                      ss.Float("x", -math.MaxFloat64, math.MaxFloat64),
-		"raise min or drop log":          ss.Int("x", 0, 9).Log(),
+		"raise min, and set zero":        ss.Int("x", 0, 9).Log(),
 		"step must be above 0":           ss.Int("x", 0, 9).Step(-1),
 		"use a smaller step":             ss.Float("x", 0, 1).Step(2),
 		"too fine":                       ss.Float("x", 0, 1).Step(1e-30),

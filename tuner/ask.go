@@ -22,7 +22,7 @@ const (
 	gainTrials = 10
 )
 
-// Ask starts a trial: an interrupted one, else one of [Config.First], else the planner's choice, which
+// Ask starts a trial: an interrupted one, else the space's guesses or one of [Config.First], else the planner's choice, which
 // allows for the running trials. That is a configuration that has not run, or a stopped trial, again. End it with [Study.Tell].
 // Its methods report to the study. If no trial can start, the error is [ErrDone] or [ErrWait], and says why.
 //
@@ -35,6 +35,9 @@ func (s *Study) Ask() (*sdk.Trial, error) {
 		var next proposal
 		if next, err = s.decide(attempt); err == nil {
 			t, trial, err = s.start(&next)
+		} else if errors.Is(err, errSkipped) {
+			attempt = -1
+			t, trial, err = s.start(nil)
 		}
 	}
 	if err != nil {
@@ -44,11 +47,14 @@ func (s *Study) Ask() (*sdk.Trial, error) {
 	return trial, nil
 }
 
-// A proposal is the planner's choice.
+var errSkipped = errors.New("a wish cannot be granted")
+
+// A proposal is a trial to start.
 type proposal struct {
 	params  searchspace.Params
 	probe   bool
-	stopped int // the number of the trial to return to, or 0
+	first   bool // the user has asked for it, or for a part of it
+	stopped int  // the number of the trial to return to, or 0
 }
 
 // start begins the trial whose turn it is, else the proposal. It returns nothing if there is no new one to begin.
@@ -74,7 +80,7 @@ func (s *Study) start(next *proposal) (*study.Trial, *sdk.Trial, error) {
 // forTrainer returns a trial as a trainer sees it, without a listener.
 func (s *Study) forTrainer(t *study.Trial) *sdk.Trial {
 	return &sdk.Trial{
-		Params: t.Params, Number: t.Number, ID: t.ID, Slot: t.Slot, Seed: t.Seed, Steps: t.Steps, StoppedAt: t.StoppedAt(), Dir: trialDir(s.dir, t.Number),
+		Params: t.Params, Number: t.Number, ID: t.ID, Slot: t.Slot, Seed: t.Seed, Steps: t.Steps, StoppedAt: t.StoppedAt(), Dir: trialDir(s.state.Dir, t.Number),
 		Summary: string(s.given.Metric.Summary), Maximize: s.given.Metric.Goal == Maximize,
 	}
 }
@@ -85,17 +91,14 @@ func (s *Study) startNext(next *proposal) (*study.Trial, error) {
 			return s.rerun(journal.Restart, t.Number)
 		}
 	}
-	for ; len(s.first) > 0 && !s.state.NeedsProbe(s.freeSlot()); s.first = s.first[1:] {
-		if s.untried(s.first[0]) {
-			return s.begin(s.first[0], false)
-		}
-	}
-	switch {
+	switch w := s.nextWish(); {
+	case w != nil && w.whole != nil:
+		return s.begin(proposal{params: *w.whole, first: true})
 	case next == nil:
 	case next.stopped > 0:
 		return s.rerun(journal.Return, next.stopped)
 	case s.untried(next.params):
-		return s.begin(next.params, next.probe)
+		return s.begin(*next)
 	}
 	return nil, nil
 }
@@ -105,16 +108,16 @@ func (s *Study) untried(params searchspace.Params) bool {
 	return inside && trials == nil
 }
 
-func (s *Study) begin(params searchspace.Params, probe bool) (*study.Trial, error) {
+func (s *Study) begin(p proposal) (*study.Trial, error) {
 	number := s.state.Last + 1
 	// Were the journal gone, making the trial's folder would bring back the study's.
-	if dir := trialDir(s.dir, number); dir != "" && exists(s.dir) {
+	if dir := trialDir(s.state.Dir, number); dir != "" && exists(s.state.Dir) {
 		if err := makeEmpty(dir); err != nil {
 			return nil, fmt.Errorf("trial %d: %w", number, err)
 		}
 	}
 	err := s.commit(&journal.Event{
-		Kind: journal.Start, Trial: number, Params: &params, Slot: s.freeSlot(), Probe: probe,
+		Kind: journal.Start, Trial: number, Params: &p.params, Slot: s.freeSlot(), Probe: p.probe, First: p.first,
 		// Each ID is drawn afresh, so that even a copy of this study never shares a new one with it.
 		ID:   fmt.Sprintf("%016x-%d", rand.Uint64(), number),
 		Seed: int64(rand.New(rand.NewPCG(uint64(s.given.Seed), uint64(number))).Int32()),
@@ -133,8 +136,8 @@ func (s *Study) rerun(kind journal.Kind, number int) (_ *study.Trial, err error)
 		return nil, err
 	}
 	t := s.state.Find(number)
-	if t.Began(time.Now()); s.dir != "" {
-		err = os.MkdirAll(trialDir(s.dir, number), 0o777)
+	if t.Began(time.Now()); s.state.Dir != "" {
+		err = os.MkdirAll(trialDir(s.state.Dir, number), 0o777)
 	}
 	t.Interrupted = err != nil
 	return t, err
@@ -160,6 +163,10 @@ func (s *Study) decide(attempt int) (proposal, error) {
 	h.Probe = s.state.NeedsProbe(s.freeSlot())
 	// A forecast from results that are all alike sees no gain, but the plateau may well have an edge.
 	weighGain := s.given.Stop.MinGain > 0 && s.state.Completed >= gainTrials && s.state.Varied && s.state.Winner() != nil && !h.Probe
+	w := s.nextWish()
+	if w != nil {
+		h.Pinned, weighGain = w.x, false
+	}
 	s.mu.Unlock()
 
 	move, reason, err := s.propose(h, attempt, weighGain)
@@ -167,6 +174,13 @@ func (s *Study) decide(attempt int) (proposal, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
+	case w != nil && err == nil && reason == "":
+		params, err := w.complete(s.state.Space, move.X)
+		return proposal{params: params, first: true}, err
+	case w != nil:
+		s.given.Logger.Warn("a configuration to try first is skipped: no new trial that the space and the budget allow has its values", "values", w.values)
+		s.first = s.first[1:]
+		return proposal{}, errSkipped
 	case reason != "":
 		s.exhausted = reason == ReasonExhausted
 		return proposal{}, s.refuse(reason, len(h.Running) > 0)
@@ -189,7 +203,7 @@ func (s *Study) propose(h planner.History, attempt int, weighGain bool) (move pl
 	case attempt > 0:
 		random := s.given
 		random.Strategy, random.Seed = Strategy{Name: "random"}, random.Seed+int64(attempt)
-		if p, err = random.planner(s.state.Space); err != nil {
+		if p, err = random.planner(s.state.Space, planner.Options{}); err != nil {
 			return move, "", err
 		}
 	case weighGain:

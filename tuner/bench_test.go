@@ -18,7 +18,7 @@ func filled(b *testing.B, config Config, n, reports int) (*Study, *searchspace.S
 		searchspace.Int("layers", 1, 8), searchspace.Ordinal("batch", 16, 32, 64), searchspace.Choice("optimizer", "sgd", "adam"))
 	s := open(b, space, config)
 	planned, disk := s.planner, s.journal
-	quick, err := trials(1).planner(space)
+	quick, err := trials(1).planner(space, planner.Options{})
 	must(b, err)
 	s.planner, s.journal = script{decider: quick}, hasty{disk}
 	rng := rand.New(rand.NewPCG(1, 2))
@@ -89,7 +89,7 @@ func BenchmarkReport(b *testing.B) {
 					}
 				}
 			}()
-			quick, err := trials(1).planner(s.state.Space)
+			quick, err := trials(1).planner(s.state.Space, planner.Options{})
 			must(b, err)
 			s.planner = mixed{planned, quick}
 			var waits []float64
@@ -132,5 +132,32 @@ func BenchmarkMillionReports(b *testing.B) {
 			}
 			must(b, s.Tell(trial.Number, Outcome{}))
 		}
+	}
+}
+
+// BenchmarkEarlier times the decisions of a 30-trial study of six parameters, and its opening, after so many earlier ones of 200 trials.
+func BenchmarkEarlier(b *testing.B) {
+	for _, studies := range []int{0, 3, 50} {
+		b.Run(fmt.Sprint(studies), func(b *testing.B) {
+			config := Config{Budget: Budget{Trials: 30}}
+			_, space := filled(b, trials(1), 0, 0)
+			for seed := range studies {
+				old, _ := filled(b, Config{Budget: Budget{Trials: 200}, Seed: int64(seed)}, 200, 0)
+				config.Prior = append(config.Prior, old.Result().Trials...)
+			}
+			var opening, deciding time.Duration
+			for b.Loop() {
+				began := time.Now()
+				s := open(b, space, config)
+				opening, began = opening+time.Since(began), time.Now()
+				for range config.Budget.Trials {
+					trial := ask(b, s)
+					must(b, s.Tell(trial.Number, lossOf(bowlAt(trial.Params))))
+				}
+				deciding += time.Since(began)
+			}
+			b.ReportMetric(opening.Seconds()*1000/float64(b.N), "ms/open")
+			b.ReportMetric(deciding.Seconds()*1000/float64(b.N*config.Budget.Trials), "ms/decision")
+		})
 	}
 }

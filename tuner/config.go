@@ -31,10 +31,11 @@ type Config struct {
 	// before it goes on without it. It should exceed the trainer's own grace period. 0 means 30 s.
 	Grace time.Duration
 
-	// First lists configurations to try before any other. One that has already run is skipped.
+	// First lists configurations to try before any other but the space's guesses. The planner fills in
+	// what one leaves out. One that has already run is skipped, and one that is listed twice runs twice.
 	First []map[string]any
-	// Prior holds another study's trials, measured by the same metric. Their Params, State, Loss and
-	// Metrics inform the model; they spend no budget and are never the best.
+	// Prior holds the trials of earlier studies, with the same goal, on related tasks. [Trial.Study] tells the studies
+	// apart. Each shows where good places are, as far as this study's results agree. They spend no budget and are never the best.
 	Prior []Trial
 
 	// Dir is the folder of the journal and of each trial's files. Empty keeps nothing.
@@ -137,4 +138,6 @@ const (
 	ResumeAnyway
 	// StartFresh moves the study into a subfolder, changed or not, and begins a new one.
 	StartFresh
+	// Retune is like StartFresh, but the new study learns from the old one as from [Config.Prior], in every later resume too.
+	Retune
 )

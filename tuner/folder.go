@@ -26,15 +26,15 @@ func trialDir(dir string, number int) string {
 
 // load locks the study's folder and replays its journal.
 func (s *Study) load() (err error) {
-	if s.dir, err = filepath.Abs(s.given.Dir); err != nil {
+	if s.state.Dir, err = filepath.Abs(s.given.Dir); err != nil {
 		return err
 	}
-	lock, err := journal.Acquire(s.dir)
+	lock, err := journal.Acquire(s.state.Dir)
 	if err != nil {
 		return err
 	}
 	s.release = lock.Release
-	if s.given.Resume == StartFresh {
+	if s.given.Resume == StartFresh || s.given.Resume == Retune {
 		if err := s.setStudyAside(); err != nil {
 			return err
 		}
@@ -43,7 +43,7 @@ func (s *Study) load() (err error) {
 	if err != nil {
 		return err
 	}
-	awaitOrphans(s.dir, s.state.Unfinished)
+	awaitOrphans(s.state.Dir, s.state.Unfinished)
 	s.journal = writer
 	s.release = func() error { return errors.Join(writer.Close(), lock.Release()) }
 	return nil
@@ -61,24 +61,27 @@ func awaitOrphans(dir string, unfinished []*study.Trial) {
 
 // setStudyAside moves the journal and the trials' folders into a new subfolder, and nothing else that the folder holds.
 func (s *Study) setStudyAside() error {
-	if !exists(filepath.Join(s.dir, journal.Name)) {
+	if !exists(filepath.Join(s.state.Dir, journal.Name)) {
 		return nil
 	}
 	var old study.State
-	_ = journal.Read(s.dir, old.Apply) // a damaged study can be set aside too
-	awaitOrphans(s.dir, old.Unfinished)
+	_ = journal.Read(s.state.Dir, old.Apply) // a damaged study can be set aside too
+	awaitOrphans(s.state.Dir, old.Unfinished)
 	s.abandoned = old.Unfinished
 
-	aside := unusedName(filepath.Join(s.dir, "old"))
+	aside := unusedName(filepath.Join(s.state.Dir, "old"))
 	if err := os.Mkdir(aside, 0o777); err != nil {
 		return err
 	}
 	for _, name := range []string{journal.Name, trialsFolder} {
-		if err := os.Rename(filepath.Join(s.dir, name), filepath.Join(aside, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := os.Rename(filepath.Join(s.state.Dir, name), filepath.Join(aside, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
 	s.notef("The old study is now in %s.", aside)
+	if s.given.Resume == Retune && old.Space != nil {
+		s.inherit(&old)
+	}
 	return nil
 }
 

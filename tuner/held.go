@@ -36,7 +36,7 @@ func held(s *study.State, space *searchspace.Space) (names []string) {
 			}
 		default:
 			if result == nil {
-				result = resultOf(s, "", false, s.Elapsed, nil)
+				result = resultOf(s, false, s.Elapsed, nil)
 				model, _ = result.Model() // without one, nothing is known to be idle
 			}
 			if model != nil && model.idle(result, d.Name, d.Values[0]) {

@@ -33,7 +33,7 @@ func (r *Result) Forecast(more Budget) (Forecast, error) {
 	if err := more.validate(); err != nil {
 		return Forecast{}, err
 	}
-	p, err := r.planner(cmp.Or(r.Config.Strategy.Effort, 1))
+	p, err := r.planner(cmp.Or(r.Config.Strategy.Effort, 1), knowledge(r.Space, r.earlier))
 	if err != nil {
 		return Forecast{}, err
 	}
@@ -58,13 +58,13 @@ const (
 )
 
 // planner returns one of its own, so that a reader's questions never touch a running study's decisions.
-func (r *Result) planner(most float64) (*planner.Planner, error) {
+func (r *Result) planner(most float64, known planner.Options) (*planner.Planner, error) {
 	if len(r.history.Finished) == 0 {
 		return nil, ErrTooFewResults
 	}
 	config, size := r.Config, min(len(r.history.Finished), fittedResults)*max(len(r.Space.Axes()), 1)
 	config.Strategy.Effort = min(max(cmp.Or(config.Strategy.Effort, 1)*readerWork/float64(size), leastEffort), most)
-	return config.planner(r.Space)
+	return config.planner(r.Space, known)
 }
 
 // A Model is what the results say about the loss at any configuration. It is safe for concurrent use.
@@ -81,9 +81,9 @@ type Model struct {
 	surface  *planner.Surface
 }
 
-// Model fits the model of the loss, or returns [ErrTooFewResults].
+// Model fits the model of the loss to the study's own results alone, or returns [ErrTooFewResults].
 func (r *Result) Model() (*Model, error) {
-	p, err := r.planner(mostEffort)
+	p, err := r.planner(mostEffort, planner.Options{})
 	if err != nil {
 		return nil, err
 	}

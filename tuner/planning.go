@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/foretune/foretune/internal/planner"
+	"github.com/foretune/foretune/internal/role"
 	"github.com/foretune/foretune/searchspace"
 )
 
@@ -18,12 +19,16 @@ func (d domain) Axes() []planner.Axis {
 	return axes
 }
 
-func (c Config) planner(space *searchspace.Space) (*planner.Planner, error) {
-	options := planner.Options{
-		Strategy: c.Strategy.Name, Horizon: c.Strategy.Horizon, Discount: c.Strategy.Discount,
-		Nodes: c.Strategy.Nodes, Effort: c.Strategy.Effort, Fixed: (*planner.FixedModel)(c.Model),
-		Seed: c.Seed, Slots: c.Parallel,
-	}
+// knowledge returns the options that tell a planner the parameters' roles, and some earlier studies.
+func knowledge(space *searchspace.Space, earlier []planner.History) planner.Options {
+	return planner.Options{Hints: role.Hints(space, role.Table), Earlier: earlier}
+}
+
+// planner returns the one that c describes, with what else some options say is known.
+func (c Config) planner(space *searchspace.Space, options planner.Options) (*planner.Planner, error) {
+	options.Strategy, options.Horizon, options.Discount = c.Strategy.Name, c.Strategy.Horizon, c.Strategy.Discount
+	options.Nodes, options.Effort, options.Fixed = c.Strategy.Nodes, c.Strategy.Effort, (*planner.FixedModel)(c.Model)
+	options.Seed, options.Slots = c.Seed, c.Parallel
 	for _, name := range c.bounded() {
 		options.Bounds = append(options.Bounds, planner.Bound(c.Bounds[name]))
 	}

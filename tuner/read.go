@@ -55,10 +55,11 @@ func inspect(dir string, adjust func(*study.State) error) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.Dir, s.Name = dir, dir
 	s.Tally()
 	if live || journal.Live(dir) {
-		return resultOf(s, dir, true, s.Elapsed+since(s.Latest), nil), nil
+		return resultOf(s, true, s.Elapsed+since(s.Latest), nil), nil
 	}
 	s.InterruptAll()
-	return resultOf(s, dir, false, s.Elapsed, nil), nil
+	return resultOf(s, false, s.Elapsed, nil), nil
 }

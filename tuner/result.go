@@ -18,31 +18,35 @@ type Result struct {
 	Config Config  // with defaults filled in; from [Read], without First, Prior and Progress
 	Trials []Trial // by rising number; a resume that forgets failures leaves a gap
 	Best   *Trial  // points into Trials; if it is nil, [Result.Err] says why
-	Spent  Spent
-	Reason Reason // why the study ended; empty while it goes on
-	Live   bool   // the study is open, in this process or another
+	// Baseline is the best of the user's own trials that have ended, or nil; see [Trial.First]. It may have failed.
+	Baseline *Trial
+	Spent    Spent
+	Reason   Reason // why the study ended; empty while it goes on
+	Live     bool   // the study is open, in this process or another
 
 	history planner.History
+	earlier []planner.History
 	numbers []int // of the trials in history.Finished
 	halted  error
 }
 
 // resultOf takes a snapshot. The cause is the error of the latest failure, if more than its text is known.
-func resultOf(s *study.State, dir string, live bool, elapsed time.Duration, cause error) *Result {
+func resultOf(s *study.State, live bool, elapsed time.Duration, cause error) *Result {
 	if !live || s.Ended != "" {
 		elapsed = s.Elapsed
 	}
 	r := &Result{
 		Space: s.Space, Config: configOf(&s.Settings).withDefaults(), Trials: make([]Trial, len(s.Trials)), Live: live,
-		Spent: spent(s, elapsed), history: s.History(elapsed), numbers: s.Numbers,
+		Spent: spent(s, elapsed), history: s.History(elapsed), numbers: s.Numbers, earlier: s.Earlier,
 	}
-	r.Config.Dir = dir
+	r.Config.Dir = s.Dir
 	for i, t := range s.Trials {
-		r.Trials[i] = publish(t, dir, true)
+		r.Trials[i] = publish(s, t, true)
 	}
 	if best := s.Winner(); best != nil {
 		r.Best = r.trial(best.Number)
 	}
+	r.Baseline = r.baseline()
 	fallback := ReasonInterrupted
 	if live {
 		fallback = ""

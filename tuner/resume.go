@@ -23,7 +23,7 @@ func (s *Study) resume(space *searchspace.Space) error {
 		s.given.Inputs = was.Inputs
 	}
 	e := &journal.Event{Kind: journal.Opened, Settings: s.given.settings(), Space: space}
-	if prior := priorOf(s.given.Prior); len(prior)+len(s.state.Prior) > 0 && !sameJSON(prior, s.state.Prior) {
+	if prior := s.prior(); len(prior)+len(s.state.Prior) > 0 && !sameJSON(prior, s.state.Prior) {
 		e.Prior = prior
 	}
 	if s.state.Space != nil {
@@ -38,23 +38,8 @@ func (s *Study) resume(space *searchspace.Space) error {
 		return err
 	}
 	s.notePrior()
+	s.noteRepeats()
 	return s.journal.Sync()
-}
-
-// notePrior says what the model cannot learn from the results to start from. Names that differ are the usual cause.
-func (s *Study) notePrior() {
-	if taught := len(slices.DeleteFunc(slices.Clone(s.state.Numbers), func(n int) bool { return n > 0 })); taught < len(s.state.Prior) {
-		s.notef("Of the %s to start from, %d cannot be placed in this space, and are not used.", text.Count(len(s.state.Prior), "result"), len(s.state.Prior)-taught)
-	}
-	var missing []string
-	for _, axis := range s.state.Space.Axes() {
-		if !slices.ContainsFunc(s.state.Prior, func(p journal.Prior) bool { _, given := p.Params.Value(axis.Name); return given }) {
-			missing = append(missing, axis.Name)
-		}
-	}
-	if len(s.state.Prior) > 0 && len(missing) > 0 {
-		s.notef("No result to start from has a value for %q; if that study tuned it, use the same name here.", missing)
-	}
 }
 
 // reconcile decides what becomes of the trials so far, and notes what has changed.
@@ -126,7 +111,7 @@ func staleness(s *study.State, now Config) (string, error) {
 		changed("the version", "%q", was.Version, now.Version), inputs,
 	), " and ")
 	if changes != "" && s.HasResults() && now.Resume != ResumeAnyway {
-		return "", fmt.Errorf("%w: %s; go on anyway, or start fresh, which sets the old study aside", ErrStale, changes)
+		return "", fmt.Errorf("%w: %s; retune, which sets the old study aside and learns from it; or start fresh; or go on anyway", ErrStale, changes)
 	}
 	return changes, nil
 }
@@ -153,7 +138,8 @@ func spaceChanges(was, is *searchspace.Space) (changes []string) {
 		old[d.Name] = d
 	}
 	for _, d := range is.Definitions() {
-		switch before, known := old[d.Name]; {
+		before, known := old[d.Name]
+		switch before.Role, before.Guess = d.Role, d.Guess; { // which alter no result
 		case !known:
 			changes = append(changes, fmt.Sprintf("parameter %q is new", d.Name))
 		case before.Min != d.Min || before.Max != d.Max:
@@ -176,17 +162,6 @@ func sameJSON(a, b any) bool {
 	x, errX := json.Marshal(a)
 	y, errY := json.Marshal(b)
 	return errX == nil && errY == nil && slices.Equal(x, y)
-}
-
-// priorOf returns what another study's trials can teach. Their costs and curves may be in other units, and are left out.
-func priorOf(trials []Trial) []journal.Prior {
-	prior := []journal.Prior{}
-	for _, t := range trials {
-		if state := cmp.Or(t.State, Complete); state == Complete || state == Failed {
-			prior = append(prior, journal.Prior{Params: t.Params, State: string(state), Loss: journal.Float(t.Loss), Metrics: journal.Floats[journal.Float](t.Metrics)})
-		}
-	}
-	return prior
 }
 
 func (s *Study) notef(format string, args ...any) {

@@ -267,24 +267,6 @@ func TestAPreviewJudgesByTodaysSpaceAndBoundsAndWritesNothing(t *testing.T) {
 	equal(t, "the journal", string(journalOf(t, config.Dir)), string(before))
 }
 
-func TestAnotherStudysResultsOnlyInformTheModel(t *testing.T) {
-	config := kept(t, 2)
-	at := line.At([]float64{0.25})
-	config.First = []map[string]any{at.Map()}
-	config.Prior = []Trial{{State: Complete, Params: at, Loss: -1}, {State: Running, Params: at}, {State: Failed, Params: at, Loss: math.NaN()}}
-	s := open(t, line, config)
-	play(t, s, lossOf(5))
-	equal(t, "the history", history(t, s), "0.25=-1,true 0.25=NaN,true 0.25=5,false")
-	must(t, s.Close())
-	must(t, open(t, line, config).Close())
-	equal(t, "how often they are written", bytes.Count(journalOf(t, config.Dir), []byte(`"prior"`)), 1)
-	result := read(t, config.Dir)
-	equal(t, "what a reader has", fmt.Sprint(len(result.Trials), result.Best.Loss, len(result.history.Finished)), "1 5 3")
-
-	config.Prior = nil
-	equal(t, "the history without them", history(t, open(t, line, config)), "0.25=5,false")
-}
-
 func TestAwkwardValuesRoundTrip(t *testing.T) {
 	big := searchspace.Choice("big", math.MaxInt, math.MaxInt-1)
 	space := spaceOf(x, big, searchspace.Const("text", "<\"\n,\"crc\":\"é"))
@@ -324,7 +306,11 @@ func digest(r *Result) string {
 	for _, t := range r.Trials {
 		text += fmt.Sprintln(t.Number, t.ID, t.Slot, t.Cost, t.Interrupted, t.Outside, t.Started.UTC(), t.Finished.UTC())
 	}
-	return text + fmt.Sprintln(story(r), r.Spent, r.Best.Number, len(r.history.Finished))
+	known := len(r.history.Finished)
+	for _, h := range r.earlier {
+		known += len(h.Finished)
+	}
+	return text + fmt.Sprintln(story(r), r.Spent, r.Best.Number, known)
 }
 
 // Lines get true checksums, so that the fuzzer reaches what the events mean.
@@ -380,12 +366,4 @@ func TestATrainerHearsOfTheTrialsThatNothingWillResume(t *testing.T) {
 		run(t, line, trainer, config)
 		equal(t, "that a trial which is "+name+" is abandoned", strings.Join(trainer.ids, " ") == unfinished.ID, c.abandoned)
 	}
-}
-
-func TestResultsUnderOtherNamesAreNotLearnedFrom(t *testing.T) {
-	config := trials(3)
-	config.Prior = run(t, line, bowl, config).Trials
-	s := open(t, spaceOf(searchspace.Float("rate", 0, 1)), config)
-	says(t, strings.Join(s.Notes(), " "), "3 cannot be placed", `"rate"`)
-	equal(t, "the results that the planner sees", len(s.state.Numbers), 0)
 }

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/foretune/foretune/internal/journal"
+	"github.com/foretune/foretune/internal/planner"
+	"github.com/foretune/foretune/internal/role"
 	"github.com/foretune/foretune/searchspace"
 )
 
@@ -50,21 +52,26 @@ func (c Config) Validate(space *searchspace.Space) error {
 		return fmt.Errorf("the target is %v; use a finite number", *c.Stop.Target)
 	case !amount(c.Stop.MinGain):
 		return fmt.Errorf("the least gain is %v; use a positive number, in the metric's units", c.Stop.MinGain)
-	case c.Resume < ResumeIfSame || c.Resume > StartFresh:
-		return fmt.Errorf("resume is %d; use ResumeIfSame, ResumeAnyway or StartFresh", c.Resume)
+	case c.Resume < ResumeIfSame || c.Resume > Retune:
+		return fmt.Errorf("resume is %d; use ResumeIfSame, ResumeAnyway, StartFresh or Retune", c.Resume)
 	}
 	for _, name := range c.bounded() {
 		if b := c.Bounds[name]; !(b.Min <= b.Max) {
 			return fmt.Errorf("the bound on %q is from %v to %v, which nothing can meet", name, b.Min, b.Max)
 		}
 	}
+	for _, d := range space.Definitions() {
+		if err := role.Check(d); err != nil {
+			return &searchspace.ParameterError{Name: d.Name, Err: err}
+		}
+	}
 	if err := c.validateStepsFrom(space); err != nil {
 		return err
 	}
-	if _, err := c.first(space); err != nil {
+	if _, err := c.wishes(space); err != nil {
 		return err
 	}
-	_, err := c.planner(space)
+	_, err := c.planner(space, planner.Options{})
 	return err
 }
 
@@ -113,18 +120,6 @@ func (c Config) withDefaults() Config {
 	c.Grace = cmp.Or(c.Grace, defaultGrace)
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	return c
-}
-
-// first returns c.First as configurations of the space.
-func (c Config) first(space *searchspace.Space) ([]searchspace.Params, error) {
-	first := make([]searchspace.Params, len(c.First))
-	for i, values := range c.First {
-		var err error
-		if first[i], err = space.Params(values); err != nil {
-			return nil, fmt.Errorf("configuration %d of those to try first: %w", i+1, err)
-		}
-	}
-	return first, nil
 }
 
 // bounded returns the names of the bounded metrics, in the order in which the planner knows them.

@@ -6,6 +6,8 @@
 package tuner
 
 import (
+	"cmp"
+	"crypto/rand"
 	"errors"
 	"log/slog"
 	"sync"
@@ -35,13 +37,13 @@ type Study struct {
 	mu        sync.Mutex
 
 	state     study.State
-	dir       string               // absolute; empty if nothing is kept
-	faults    chan error           // holds a failure to write the journal that no call has returned
-	best      *Trial               // the best trial, as events give it
-	first     []searchspace.Params // still to try
-	abandoned []*study.Trial       // unfinished trials that Open has set aside or forgotten, until a trainer is told
-	exhausted bool                 // the planner has found nothing left to try
-	cause     error                // of the latest failure, if that was in this process
+	faults    chan error        // holds a failure to write the journal that no call has returned
+	best      *Trial            // the best trial, as events give it
+	first     []wish            // still to try
+	inherited [][]journal.Prior // the studies that Open has just set aside to learn from
+	abandoned []*study.Trial    // unfinished trials that Open has set aside or forgotten, until a trainer is told
+	exhausted bool              // the planner has found nothing left to try
+	cause     error             // of the latest failure, if that was in this process
 	warned    map[string]bool
 	closed    bool
 }
@@ -74,17 +76,21 @@ func Open(space *searchspace.Space, config Config) (_ *Study, err error) {
 		return nil, errNoBudget
 	}
 	s := &Study{given: config.withDefaults(), journal: discard{}, release: func() error { return nil }, warned: map[string]bool{}, faults: make(chan error, 1)}
-	if s.first, err = s.given.first(space); err != nil {
-		return nil, err
-	}
-	if s.planner, err = s.given.planner(space); err != nil {
+	if s.first, err = s.given.wishes(space); err != nil {
 		return nil, err
 	}
 	if config.Dir != "" {
 		err = s.load()
 	}
-	if err == nil {
+	if s.state.Name = cmp.Or(s.state.Dir, rand.Text()); err == nil {
 		err = s.resume(space)
+	}
+	if err == nil {
+		known := knowledge(space, s.state.Earlier)
+		if len(s.first) > 0 {
+			known.Guess = s.first[0].x
+		}
+		s.planner, err = s.given.planner(space, known)
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.release())
@@ -92,7 +98,7 @@ func Open(space *searchspace.Space, config Config) (_ *Study, err error) {
 	for _, note := range s.notes {
 		s.given.Logger.Info(note)
 	}
-	if s.dir != "" {
+	if s.state.Dir != "" {
 		s.startTicking()
 	}
 	return s, nil
@@ -133,9 +139,9 @@ func (s *Study) Notes() []string { return s.notes }
 func (s *Study) Result() *Result {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	r := resultOf(&s.state, s.dir, !s.closed, s.now(), s.cause)
+	r := resultOf(&s.state, !s.closed, s.now(), s.cause)
 	r.Config = s.given
-	r.Config.Dir = s.dir
+	r.Config.Dir = s.state.Dir
 	return r
 }
 
@@ -203,10 +209,10 @@ func (s *Study) notify(kind EventKind, t *study.Trial, report Report) {
 	defer s.notifying.Unlock()
 
 	s.mu.Lock()
-	event := Event{Kind: kind, Trial: publish(t, s.dir, t.State != study.Running), Report: report, Spent: spent(&s.state, s.now())}
+	event := Event{Kind: kind, Trial: publish(&s.state, t, t.State != study.Running), Report: report, Spent: spent(&s.state, s.now())}
 	if best := s.state.Winner(); best != nil {
 		if s.best == nil || s.best.Number != best.Number {
-			s.best = new(publish(best, s.dir, true))
+			s.best = new(publish(&s.state, best, true))
 		}
 		event.Best = new(*s.best)
 	}

@@ -54,7 +54,7 @@ func TestNoConfigurationRunsTwice(t *testing.T) {
 	kind := searchspace.Choice("kind", "a", "b")
 	space := spaceOf(kind, searchspace.Int("depth", 1, 5).When(kind.Is("a")))
 	for _, strategy := range []string{"rollout", "greedy", "random"} {
-		config := Config{Budget: Budget{Trials: 50}, Strategy: Strategy{Name: strategy}, First: []map[string]any{{"kind": "b"}, {"kind": "b"}}}
+		config := Config{Budget: Budget{Trials: 50}, Strategy: Strategy{Name: strategy}, First: []map[string]any{{"kind": "b"}, {"depth": 2}}}
 		s := open(t, space, config)
 		must(t, s.Add(map[string]any{"kind": "a", "depth": 2}, lossOf(9)))
 		play(t, s, Outcome{Err: errOOM})

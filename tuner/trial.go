@@ -24,6 +24,7 @@ const (
 type Trial struct {
 	Number int    // counts from 1, in order of starting
 	ID     string // unique across studies; empty if Added
+	Study  string // the same for all the trials of one [Result]: its folder, or a random label
 	State  State
 	Params searchspace.Params
 	Seed   int64
@@ -43,6 +44,7 @@ type Trial struct {
 	Started  time.Time // its latest run; after any queue, once it has finished
 	Finished time.Time // zero while Running
 
+	First       bool // it is the user's own: from the space's guesses, or from [Config.First]
 	Added       bool // it came from [Study.Add], and spent no budget
 	Interrupted bool // it is Running, but nothing is training it; a resume runs it again
 	Outside     bool // its configuration is not in today's space
@@ -50,14 +52,14 @@ type Trial struct {
 }
 
 // publish returns a copy of a trial that later events leave alone.
-func publish(t *study.Trial, dir string, withReports bool) Trial {
+func publish(s *study.State, t *study.Trial, withReports bool) Trial {
 	trial := Trial{
-		Number: t.Number, ID: t.ID, State: State(t.State), Params: t.Params, Seed: t.Seed, Slot: t.Slot, Steps: t.Steps, StoppedAt: t.StoppedAt(),
+		Number: t.Number, ID: t.ID, Study: s.Name, State: State(t.State), Params: t.Params, Seed: t.Seed, Slot: t.Slot, Steps: t.Steps, StoppedAt: t.StoppedAt(),
 		Loss: t.Loss, Metrics: t.Metrics, Error: t.Error, Cost: t.Cost, Share: t.Share, Started: t.Started, Finished: t.Finished,
-		Added: t.Added, Interrupted: t.Interrupted, Outside: t.Outside, Eligible: t.Eligible,
+		First: t.First, Added: t.Added, Interrupted: t.Interrupted, Outside: t.Outside, Eligible: t.Eligible,
 	}
 	if !t.Added {
-		trial.Dir = trialDir(dir, t.Number)
+		trial.Dir = trialDir(s.Dir, t.Number)
 	}
 	if trial.State == Running {
 		trial.Metrics = maps.Clone(t.Metrics)

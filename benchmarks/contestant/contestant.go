@@ -10,7 +10,7 @@ import (
 )
 
 // Names describes every contestant, for a command's help.
-const Names = `  foretune[:SETTINGS]        such as foretune:greedy, foretune:effort=4, foretune:lam2016,horizon=2,discount=0.9
+const Names = `  foretune[:SETTINGS]        such as foretune:greedy, foretune:nameless, foretune:lam2016,horizon=2,discount=0.9
   random
   goptuna-tpe, goptuna-cmaes
   optuna-SAMPLER[-PRUNER]    the sampler is tpe, gp or random; the pruner median (the default), halving or hyperband

@@ -9,33 +9,43 @@ import (
 	"strings"
 
 	"github.com/foretune/foretune/benchmarks/game"
-	"github.com/foretune/foretune/searchspace"
+	"github.com/foretune/foretune/benchmarks/task"
 	"github.com/foretune/foretune/tuner"
 )
 
 // Foretune plays a study through the public API, with no journal. The model may be nil.
 func Foretune(s game.Study, strategy tuner.Strategy, model *tuner.FixedModel) (game.Tuner, error) {
-	var parameters []searchspace.Parameter
-	for _, d := range space(s.Axes).definitions() {
-		parameters = append(parameters, d)
-	}
-	declared, err := searchspace.New(parameters...)
-	if err != nil {
+	f := foretune{point: space(s.Axes).point, params: space(s.Axes).params}
+	declared, err := task.NewSpace(space(s.Axes).definitions())
+	if s.Space != nil {
+		declared = s.Space
+		f.params = func(x []float64) map[string]any { return declared.At(x).Map() }
+		f.point = func(values map[string]any) []float64 {
+			x, _ := declared.Partial(values) // they are the study's own
+			return x
+		}
+	} else if err != nil {
 		return nil, err
 	}
-	study, err := tuner.Open(declared, tuner.Config{
+	f.study, err = tuner.Open(declared, tuner.Config{
 		Budget: tuner.Budget{Trials: s.Trials, Cost: s.Cost}, Seed: int64(s.Seed),
 		Parallel: s.Parallel, Steps: s.Steps, Strategy: strategy, Model: model,
 	})
-	return foretune{study, s.Axes}, err
+	return f, err
 }
 
 func openForetune(settings string) (Contestant, error) {
-	strategy, err := parseStrategy(settings)
+	settings, nameless := strings.CutSuffix(settings, "nameless")
+	strategy, err := parseStrategy(strings.TrimSuffix(settings, ","))
 	if err != nil {
 		return nil, err
 	}
-	begin := func(s game.Study) (game.Tuner, error) { return Foretune(s, strategy, nil) }
+	begin := func(s game.Study) (game.Tuner, error) {
+		if nameless {
+			s.Space = nil
+		}
+		return Foretune(s, strategy, nil)
+	}
 	if _, err := begin(game.Study{Axes: make(space, 1), Trials: 1}); err != nil {
 		return nil, err // foretune refuses the strategy
 	}
@@ -66,8 +76,9 @@ func parseStrategy(settings string) (s tuner.Strategy, _ error) {
 }
 
 type foretune struct {
-	study *tuner.Study
-	space space
+	study  *tuner.Study
+	point  func(map[string]any) []float64
+	params func([]float64) map[string]any
 }
 
 func (f foretune) Ask() (int, []float64, error) {
@@ -77,7 +88,7 @@ func (f foretune) Ask() (int, []float64, error) {
 	} else if err != nil {
 		return 0, nil, err
 	}
-	return trial.Number, f.space.point(trial.Params.Map()), nil
+	return trial.Number, f.point(trial.Params.Map()), nil
 }
 
 func (f foretune) Report(trial, step int, loss, cost float64) (bool, error) {
@@ -89,5 +100,5 @@ func (f foretune) Tell(trial int, loss, cost float64) error {
 }
 
 func (f foretune) Add(x []float64, loss float64) error {
-	return f.study.Add(f.space.params(x), tuner.Outcome{Loss: &loss})
+	return f.study.Add(f.params(x), tuner.Outcome{Loss: &loss})
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/foretune/foretune/benchmarks/task"
 	"github.com/foretune/foretune/internal/planner"
+	"github.com/foretune/foretune/searchspace"
 )
 
 // A Tuner is one study of one contestant. Its points are those of a [task.Task], snapped.
@@ -30,6 +31,7 @@ var ErrPass = errors.New("the tuner starts no trial")
 // A Study is all that a tuner is told before its first trial.
 type Study struct {
 	Axes     []planner.Axis
+	Space    *searchspace.Space // the same axes with their real names and values, or nil
 	Seed     int
 	Trials   int     // the budget, unless it is 0
 	Cost     float64 // the budget, unless it is 0
@@ -76,7 +78,7 @@ type Rules struct {
 
 // Study returns what to tell a tuner that is about to play the task.
 func (r Rules) Study(t *task.Task, seed int) Study {
-	s := Study{Axes: t.Dims, Seed: seed, Trials: r.Budget, Parallel: 1}
+	s := Study{Axes: t.Dims, Space: t.Space, Seed: seed, Trials: r.Budget, Parallel: 1}
 	switch r.Suite {
 	case Parallel:
 		s.Parallel = inFlight

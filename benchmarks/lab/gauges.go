@@ -17,7 +17,7 @@ import (
 // A gauge measures some named quantities of one study. It returns nil where they don't apply.
 type gauge struct {
 	names   []string
-	measure func(rules game.Rules, t *task.Task, opts planner.Options, seed int) []float64
+	measure func(rules game.Rules, t *task.Task, opts setup, seed int) []float64
 }
 
 var gauges = map[string]gauge{
@@ -62,13 +62,13 @@ func count(b bool) float64 {
 
 // forecast asks, between a quarter and three quarters of the way through a study, how it will end.
 // It returns where the end lay against the 80% interval, and that interval's width in regret.
-func forecast(rules game.Rules, t *task.Task, opts planner.Options, seed int) []float64 {
+func forecast(rules game.Rules, t *task.Task, opts setup, seed int) []float64 {
 	s, _ := play(rules, t, opts, seed)
 	n, more := len(s.Finished)*(1+seed/seedsApart%3)/4, s.Left
 	for _, later := range s.Finished[n:] {
 		more.Trials, more.Cost = more.Trials+s.Ran(&later), more.Cost+later.Cost
 	}
-	f, err := must(planner.New(t, planner.Options{Tuning: opts.Tuning})).Forecast(planner.History{Finished: s.Finished[:n], Steps: s.Steps, Left: more, Spent: planner.Budget{Trials: s.Spent.Trials - more.Trials, Cost: s.Spent.Cost + s.Left.Cost - more.Cost}}, more, math.Inf(-1))
+	f, err := must(planner.New(t, opts.tell(t, seed))).Forecast(planner.History{Finished: s.Finished[:n], Steps: s.Steps, Left: more, Spent: planner.Budget{Trials: s.Spent.Trials - more.Trials, Cost: s.Spent.Cost + s.Left.Cost - more.Cost}}, more, math.Inf(-1))
 	if err != nil {
 		return nil
 	}
@@ -77,7 +77,7 @@ func forecast(rules game.Rules, t *task.Task, opts planner.Options, seed int) []
 }
 
 // failures makes a third or so of the cube fail, up to a plane through the best of many random points.
-func failures(rules game.Rules, t *task.Task, opts planner.Options, seed int) []float64 {
+func failures(rules game.Rules, t *task.Task, opts setup, seed int) []float64 {
 	rng := rand.New(rand.NewPCG(uint64(seed), 4))
 	xs, losses := make([][]float64, 2000), make([]float64, 2000)
 	for i := range xs {
@@ -102,7 +102,7 @@ func failures(rules game.Rules, t *task.Task, opts planner.Options, seed int) []
 
 // noise adds noise of a fifth of the way from the least loss to a typical one. It returns the true regrets of the
 // luckiest trial and of the one that the model believes in, and whether the latter's true loss is in its 80% interval.
-func noise(rules game.Rules, t *task.Task, opts planner.Options, seed int) []float64 {
+func noise(rules game.Rules, t *task.Task, opts setup, seed int) []float64 {
 	noisy := *t
 	noisy.Noise = (t.Typical - t.Least) / 5
 	s, regrets := play(rules, &noisy, opts, seed)
@@ -117,13 +117,13 @@ func noise(rules game.Rules, t *task.Task, opts planner.Options, seed int) []flo
 
 // explore asks for the next trial of one half-finished study with various budgets left. It returns how far each
 // answer is from the nearest finished trial.
-func explore(rules game.Rules, t *task.Task, opts planner.Options, seed int) []float64 {
+func explore(rules game.Rules, t *task.Task, opts setup, seed int) []float64 {
 	rules.Budget /= 2
-	s, _ := play(rules, t, planner.Options{Strategy: "greedy"}, seed)
+	s, _ := play(rules, t, setup{Options: planner.Options{Strategy: "greedy"}}, seed)
 	opts.Seed = int64(seed)
 	var distances []float64
 	for _, left := range []int{1, 3, 10, 40} {
-		x, nearest := must(must(planner.New(t, opts)).Next(planner.History{Finished: s.Finished, Left: trials(left)})).X, math.Inf(1)
+		x, nearest := must(must(planner.New(t, opts.tell(t, seed))).Next(planner.History{Finished: s.Finished, Left: trials(left)})).X, math.Inf(1)
 		for _, trial := range s.Finished {
 			nearest = min(nearest, floats.Distance(x, trial.X, 2))
 		}
@@ -134,7 +134,7 @@ func explore(rules game.Rules, t *task.Task, opts planner.Options, seed int) []f
 
 // stops returns how many trials started, were returned to and completed, the regret, and the regret of the best configuration
 // that was tried: the gap between the two is what stopping threw away.
-func stops(rules game.Rules, t *task.Task, opts planner.Options, seed int) []float64 {
+func stops(rules game.Rules, t *task.Task, opts setup, seed int) []float64 {
 	s, regrets := play(rules, t, opts, seed)
 	returns, complete, tried := 0.0, 0.0, 1.0
 	for _, trial := range s.Finished {

@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"path"
 	"reflect"
 	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/foretune/foretune/benchmarks/game"
 	"github.com/foretune/foretune/benchmarks/task"
@@ -30,10 +32,20 @@ const usage = `usage: lab COMMAND [flags] [VARIANT ...]
   explore    how far from earlier trials the next one is, by the budget that is left
   stops      what early stopping saves, and what it throws away
   fit        move the constants of -vary downhill in -objective, from one variant
+  roles      print the table of roles, fitted on the tables; an argument names a family to leave out
 
 A variant changes the defaults, as in "Strategy=greedy,Noise=-4": it names fields of
 planner.Options and planner.Tuning. "-" changes nothing, and "Known" gives the planner
-the process that a task was drawn from, if there is one.
+the process that a task was drawn from, if there is one. These say what else it is told:
+
+  Roles=none       no parameter has a role; by default each has that of its name
+  Roles=unseen     the roles are fitted without the task's own family
+  Roles=shuffled   the same, with the names shuffled among the parameters
+  Roles=lore       the roles are not fitted at all
+  Given=earlier    three 30-trial studies of related tables, by TPE; all these need -related
+  Given=misled     the same, with every axis mirrored
+  Given=winner     a guess: the winner of one of those studies
+  Given=random     a random guess
 `
 
 // A lab is the tasks and seeds of one experiment.
@@ -43,7 +55,11 @@ type lab struct {
 	seeds, first int
 	base         string
 	from         float64
-	byTask       bool
+	by           string
+
+	tables        []task.Source
+	sightings     func() [][]sighting
+	fits, studies sync.Map // of [lab.rolesWithout] and [lab.earlier]
 }
 
 func main() {
@@ -52,7 +68,7 @@ func main() {
 	var l lab
 	flags := flag.NewFlagSet("lab", flag.ExitOnError)
 	flags.Usage = func() { fmt.Fprint(os.Stderr, usage, "\n"); flags.PrintDefaults() }
-	tables := flags.String("tables", os.Getenv("FORETUNE_TABLES"), "the `folder` of real tables; without it, only functions are played")
+	tables := flags.String("tables", os.Getenv("FORETUNE_TABLES"), "comma-separated `folders` of real tables; without it, only functions are played")
 	only := flags.String("only", "", "comma-separated `patterns` of task names; without them, the tables, functions and edges")
 	vary := flags.String("vary", "", "the constants to fit, each with its step, as in Noise=0.5,Scale=0.2")
 	objective := flags.String("objective", "regret", "what to fit to: regret, or the held-out score")
@@ -63,7 +79,8 @@ func main() {
 	flags.IntVar(&l.seeds, "seeds", 10, "for each task")
 	flags.IntVar(&l.first, "first-seed", 1000, "the first seed")
 	flags.Float64Var(&l.from, "from", 0.4, "fit to the mean regret from this share of the budget on")
-	flags.BoolVar(&l.byTask, "by-task", false, "print every task")
+	flags.StringVar(&l.by, "by", "", "also print every `family` or task")
+	related := flags.Bool("related", false, "play only the tables that have three siblings, as Given needs")
 	if len(os.Args) < 2 {
 		flags.Usage()
 		os.Exit(2)
@@ -72,9 +89,22 @@ func main() {
 
 	l.sources = task.Functions()
 	if *tables != "" {
-		found := must(task.Tables(*tables))
-		l.sources = slices.Concat(l.sources, found, task.Narrowed(found))
+		for _, folder := range strings.Split(*tables, ",") {
+			l.tables = append(l.tables, must(task.Tables(folder))...)
+		}
+		l.sources = slices.Concat(l.sources, l.tables, task.Narrowed(l.tables))
 	}
+	if *related {
+		l.sources = slices.DeleteFunc(slices.Clone(l.tables), func(s task.Source) bool { return len(l.siblings(s.Make(0))) < earlierStudies })
+	}
+	l.sightings = sync.OnceValue(func() (all [][]sighting) {
+		for _, s := range l.tables {
+			if !strings.HasPrefix(s.Name, "sklearn") { // those stay out of every fit
+				all = append(all, sightings(s.Make(0)))
+			}
+		}
+		return all
+	})
 	if *only != "" {
 		l.sources = task.Matching(slices.Concat(l.sources, task.Draws(), task.Large()), *only)
 	}
@@ -92,6 +122,8 @@ func main() {
 		l.compare(variants)
 	case "curves":
 		l.curves(variants)
+	case "roles":
+		l.roles(variants[0])
 	case "predict":
 		l.predict(variants)
 	case "fit":
@@ -103,12 +135,16 @@ func main() {
 }
 
 // options returns the planner's defaults as changed by the base and a variant.
-func (l *lab) options(variant string) planner.Options {
+func (l *lab) options(variant string) setup {
 	tuning := planner.DefaultTuning
-	opts := planner.Options{Tuning: &tuning}
+	opts := setup{Options: planner.Options{Tuning: &tuning}, lab: l}
 	for _, setting := range strings.Split(l.base+","+variant, ",") {
 		if name, value, _ := strings.Cut(setting, "="); name == "Strategy" {
 			opts.Strategy = value
+		} else if name == "Roles" {
+			opts.roles = value
+		} else if name == "Given" {
+			opts.given = value
 		} else if name == "Known" {
 			opts.Fixed = new(planner.FixedModel) // play fills it in
 		} else if name != "-" {
@@ -118,8 +154,8 @@ func (l *lab) options(variant string) planner.Options {
 	return opts
 }
 
-func constant(opts *planner.Options, name string) *float64 {
-	for _, owner := range []any{opts.Tuning, opts} {
+func constant(opts *setup, name string) *float64 {
+	for _, owner := range []any{opts.Tuning, &opts.Options} {
 		if field := reflect.ValueOf(owner).Elem().FieldByName(name); field.CanFloat() {
 			return field.Addr().Interface().(*float64)
 		}
@@ -160,8 +196,11 @@ func (l *lab) groups() []group {
 		g := &groups[slices.Index(task.Groups, name)]
 		g.name = name
 		g.sources, all.sources = append(g.sources, i), append(all.sources, i)
-		if l.byTask {
-			groups = append(groups, group{s.Name, []int{i}})
+		if name := map[string]string{"task": s.Name, "family": path.Dir(s.Name) + "/*"}[l.by]; name != "" {
+			if groups[len(groups)-1].name != name {
+				groups = append(groups, group{name: name})
+			}
+			groups[len(groups)-1].sources = append(groups[len(groups)-1].sources, i)
 		}
 	}
 	return append(slices.DeleteFunc(groups, func(g group) bool { return len(g.sources) == 0 || len(g.sources) == len(l.sources) }), all)

@@ -13,7 +13,8 @@ import (
 type study struct {
 	*planner.Planner
 	planner.History
-	runs, ended []run // for each of Running and Finished
+	guess       []float64 // still to try
+	runs, ended []run     // for each of Running and Finished
 }
 
 type run struct {
@@ -22,13 +23,13 @@ type run struct {
 }
 
 // play runs one study, and returns it with its regret after each unit of budget.
-func play(rules game.Rules, t *task.Task, opts planner.Options, seed int) (*study, []float64) {
-	terms := rules.Study(t, seed)
+func play(rules game.Rules, t *task.Task, setup setup, seed int) (*study, []float64) {
+	terms, opts := rules.Study(t, seed), setup.tell(t, seed)
 	opts.Seed, opts.Slots = int64(seed), terms.Parallel
 	if opts.Fixed != nil {
 		opts.Fixed = t.Model
 	}
-	s := &study{Planner: must(planner.New(t, opts)), History: planner.History{Steps: terms.Steps}}
+	s := &study{Planner: must(planner.New(t, opts)), History: planner.History{Steps: terms.Steps}, guess: opts.Guess}
 	if s.Left = trials(terms.Trials); terms.Cost > 0 {
 		s.Left.Trials, s.Left.Cost = math.Inf(1), terms.Cost
 	}
@@ -43,9 +44,12 @@ func (s *study) Ask() (int, []float64, error) {
 	if s.Left.Trials-float64(len(s.Running)) < 1-1e-9 {
 		return 0, nil, game.ErrPass
 	}
-	move, err := s.Next(s.History)
-	if err != nil {
-		return 0, nil, game.ErrPass
+	move := planner.Move{X: s.guess}
+	if s.guess = nil; move.X == nil {
+		var err error
+		if move, err = s.Next(s.History); err != nil {
+			return 0, nil, game.ErrPass
+		}
 	}
 	r, t := run{number: len(s.Finished) + len(s.Running)}, planner.Trial{X: move.X, Return: move.Return}
 	if move.Return > 0 {

@@ -25,7 +25,7 @@ type quiz struct {
 
 // quizzes cuts a greedy study at several lengths.
 func (l *lab) quizzes(t *task.Task, seed int) []quiz {
-	s, _ := play(l.Rules, t, planner.Options{Strategy: "greedy"}, seed)
+	s, _ := play(l.Rules, t, setup{Options: planner.Options{Strategy: "greedy"}}, seed)
 	trials, rng := s.Finished, rand.New(rand.NewPCG(uint64(seed), 2))
 	var quizzes []quiz
 	for n := len(trials); n >= 6; n = n * 2 / 3 {
@@ -74,7 +74,7 @@ type mark struct {
 
 func grade(quizzes []quiz, tuning *planner.Tuning, seed int) (m mark) {
 	for _, q := range quizzes {
-		processes := gp.Fit(q.known, &tuning.Prior, gp.Effort{Samples: 12, Sweeps: 6}, uint64(seed))
+		processes := gp.Fit(q.known, &tuning.Prior, gp.Hints{}, gp.Effort{Samples: 12, Sweeps: 6}, uint64(seed))
 		chances, ranks := make([]float64, len(q.losses)), make([]float64, len(q.losses))
 		for _, model := range processes {
 			p := model.Given(q.known)

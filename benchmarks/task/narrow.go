@@ -32,7 +32,7 @@ func Narrowed(tables []Source) []Source {
 // narrow cuts up to half off one end of some ordered axes. It returns nil if too little is left to tune.
 func (t *table) narrow(rng *rand.Rand) *table {
 	const chance, leastShare = 0.4, 0.2 // that an axis is cut; of the rows
-	part := &table{axes: slices.Clone(t.axes)}
+	part := &table{name: t.name, axes: slices.Clone(t.axes), parameters: slices.Clone(t.parameters)}
 	low, width := make([]float64, len(t.axes)), all(len(t.axes), 1)
 	for i, axis := range t.axes {
 		if axis.Unordered || rng.Float64() > chance {
@@ -43,6 +43,15 @@ func (t *table) narrow(rng *rand.Rand) *table {
 			width[i] = float64(part.axes[i].Levels) / float64(axis.Levels)
 		}
 		low[i] = float64(rng.IntN(2)) * (1 - width[i])
+		if d := &part.parameters[i]; axis.Levels > 0 {
+			d.Values = d.Values[int(math.Round(low[i]*float64(axis.Levels))):][:part.axes[i].Levels]
+		} else {
+			at := func(x float64) float64 {
+				v, _ := t.space.At(all(len(t.axes), x)).Value(d.Name)
+				return v.(float64)
+			}
+			d.Min, d.Max = at(low[i]), at(low[i]+width[i])
+		}
 	}
 rows:
 	for r, point := range t.points {
@@ -63,5 +72,6 @@ rows:
 	if part.index(); !(slices.Min(part.losses) < part.typical) || math.IsInf(part.typical, 1) {
 		return nil
 	}
+	part.space, _ = NewSpace(part.parameters) // a part of a valid space is valid
 	return part
 }

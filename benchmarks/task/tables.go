@@ -16,6 +16,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/foretune/foretune/internal/planner"
+	"github.com/foretune/foretune/searchspace"
 )
 
 // Tables reads every FAMILY/TASK.csv.gz in a folder. A table has a column for each parameter, then
@@ -34,6 +35,7 @@ func Tables(folder string) ([]Source, error) {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 		name := filepath.Base(filepath.Dir(path)) + "/" + strings.TrimSuffix(filepath.Base(path), ".csv.gz")
+		table.name = name
 		sources = append(sources, Source{name, func(int) *Task { return table.task() }})
 	}
 	return sources, nil
@@ -41,13 +43,16 @@ func Tables(folder string) ([]Source, error) {
 
 // A table is the runs of one file.
 type table struct {
+	name          string // family/task
 	axes          []planner.Axis
+	parameters    []searchspace.Definition
 	points        [][]float64 // NaN where a parameter is inactive
 	losses, costs []float64
 	curves        []string
 
 	exact   map[string]int // the row at each point, unless the rows are a sample
 	typical float64
+	space   *searchspace.Space
 }
 
 func readTable(path string) (*table, error) {
@@ -84,7 +89,7 @@ func readTable(path string) (*table, error) {
 		case "loss2", "seeds": // results that no suite here uses
 		default:
 			if axis, places := column(cells, numbers(cells)); axis.Levels != 1 {
-				t.axes = append(t.axes, axis)
+				t.axes, t.parameters = append(t.axes, axis), append(t.parameters, declare(name, axis, cells))
 				for r, place := range places {
 					t.points[r] = append(t.points[r], place)
 				}
@@ -92,7 +97,8 @@ func readTable(path string) (*table, error) {
 		}
 	}
 	t.index()
-	return t, nil
+	t.space, err = NewSpace(t.parameters)
+	return t, err
 }
 
 // index decides whether the rows are a grid or a sample.
@@ -125,7 +131,7 @@ func (t *table) task() *Task {
 		}
 		return r
 	}
-	task := &Task{Dims: t.axes, Least: slices.Min(t.losses), Typical: t.typical, table: t}
+	task := &Task{Name: t.name, Family: filepath.Dir(t.name), Dims: t.axes, Space: t.space, Least: slices.Min(t.losses), Typical: t.typical, table: t}
 	task.Loss = func(x []float64) float64 { return t.losses[row(x)] }
 	if t.costs != nil {
 		task.Cost = func(x []float64) float64 { return t.costs[row(x)] }
@@ -173,6 +179,46 @@ func column(cells []string, values []float64) (planner.Axis, []float64) {
 	}
 	return axis, places
 }
+
+// declare returns a column as its user would declare it. A sampled one gets the scale on which its values lie more evenly.
+func declare(name string, axis planner.Axis, cells []string) searchspace.Definition {
+	cells = slices.DeleteFunc(slices.Sorted(slices.Values(cells)), func(s string) bool { return s == "" })
+	d, values := searchspace.Definition{Name: name}, slices.Sorted(slices.Values(numbers(cells)))
+	switch {
+	case axis.Unordered:
+		d.Type = searchspace.TypeChoice
+		for _, label := range slices.Compact(cells) {
+			d.Values = append(d.Values, label)
+		}
+	case axis.Levels > 0:
+		d.Type = searchspace.TypeOrdinal
+		for _, v := range slices.Compact(values) {
+			d.Values = append(d.Values, v)
+		}
+	default:
+		d.Type, d.Min, d.Max = searchspace.TypeFloat, values[0], values[len(values)-1]
+		unevenness := func(scale func(float64) float64) (worst float64) {
+			for r, v := range values {
+				worst = max(worst, math.Abs((scale(v)-scale(d.Min))/(scale(d.Max)-scale(d.Min))-float64(r)/float64(len(values)-1)))
+			}
+			return worst
+		}
+		d.Log = d.Min > 0 && unevenness(math.Log) < unevenness(func(v float64) float64 { return v })
+	}
+	return d
+}
+
+// NewSpace returns the space of some definitions.
+func NewSpace(definitions []searchspace.Definition) (*searchspace.Space, error) {
+	parameters := make([]searchspace.Parameter, len(definitions))
+	for i, d := range definitions {
+		parameters[i] = d
+	}
+	return searchspace.New(parameters...)
+}
+
+// Rows returns a table's points, with NaN where a parameter is inactive, and their losses.
+func (t *Task) Rows() (points [][]float64, losses []float64) { return t.table.points, t.table.losses }
 
 func key(x []float64) string {
 	var b []byte

@@ -9,20 +9,23 @@ import (
 	"strings"
 
 	"github.com/foretune/foretune/internal/planner"
+	"github.com/foretune/foretune/searchspace"
 )
 
 // A Task is a loss on the unit cube. Level k of an axis with n levels is the cell from k/n to (k+1)/n.
 // It is a [planner.Domain].
 type Task struct {
-	Dims    []planner.Axis
-	Loss    func(x []float64) float64
-	Least   float64
-	Typical float64                     // the median loss over the cube
-	Noise   float64                     // the deviation of what a tuner is told; regret is free of it
-	Cost    func(x []float64) float64   // in mean trials; nil if unknown
-	Curve   func(x []float64) []float64 // the loss after each step; nil if unknown
-	Steps   int                         // the length of a curve
-	Model   *planner.FixedModel         // the process that it was drawn from; nil if there is none
+	Name, Family string // of a table
+	Dims         []planner.Axis
+	Space        *searchspace.Space // the same axes with their real names and values; nil for a function
+	Loss         func(x []float64) float64
+	Least        float64
+	Typical      float64                     // the median loss over the cube
+	Noise        float64                     // the deviation of what a tuner is told; regret is free of it
+	Cost         func(x []float64) float64   // in mean trials; nil if unknown
+	Curve        func(x []float64) []float64 // the loss after each step; nil if unknown
+	Steps        int                         // the length of a curve
+	Model        *planner.FixedModel         // the process that it was drawn from; nil if there is none
 
 	table *table // nil for a function
 }

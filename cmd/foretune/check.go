@@ -42,6 +42,9 @@ func checkCommand() *cobra.Command {
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), text.Printable(fmt.Sprintf("%s is valid: %s %s over %s, with %s.",
 				path, metric.Goal, metric.Name, text.Count(len(file.Space.Definitions()), "parameter"),
 				cmp.Or(render.Budget(file.Config.Budget), "no budget yet"))))
+			if err == nil {
+				_, err = io.WriteString(cmd.OutOrStdout(), render.Roles(file.Space))
+			}
 			return err
 		})
 	cmd.Flags().Var(count(&samples), "sample", "print only `N` random configurations, one JSON object a line")

@@ -4,7 +4,7 @@ budget: {trials: 30}                   # or cost, or time: 8h
 metric: {name: loss, goal: minimize}   # the trainer prints it, as in "loss: 0.25"
 
 parameters:
-  lr:        {type: float, min: 1e-5, max: 1e-1, log: true}
+  lr:        {type: float, min: 1e-5, max: 1e-1, log: true}   # add guess: 3e-4 to try your own value first
   layers:    {type: int, min: 1, max: 8}
   batch:     {type: ordinal, values: [16, 32, 64, 128]}
   optimizer: {type: choice, values: [sgd, adam]}

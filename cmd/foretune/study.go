@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -103,12 +104,15 @@ func (r *reader) read() (*tuner.Result, error) {
 
 // priorTrials reads the studies that a study starts from.
 func priorTrials(file *studyfile.File) (prior []tuner.Trial, _ error) {
-	for _, path := range file.StartFrom {
+	for i, path := range file.StartFrom {
 		trials, err := trialsAt(path, file)
 		if err != nil {
 			return nil, fmt.Errorf("start_from %s: %w", render.Path(path), err)
 		}
-		prior = append(prior, trials...)
+		for _, t := range trials {
+			t.Study = strconv.Itoa(i)
+			prior = append(prior, t)
+		}
 	}
 	return prior, nil
 }
@@ -133,15 +137,16 @@ func trialsAt(path string, file *studyfile.File) ([]tuner.Trial, error) {
 
 // opening holds the flags of the subcommands that write to a study.
 type opening struct {
-	trials        int
-	fresh, anyway bool
+	trials                int
+	retune, fresh, anyway bool
 }
 
 func (o *opening) addTo(cmd *cobra.Command) {
 	cmd.Flags().Var(count(&o.trials), "trials", "a budget of `N` trials in total, over all resumes")
+	cmd.Flags().BoolVar(&o.retune, "retune", false, "set the old study aside, and start a new one that learns from it")
 	cmd.Flags().BoolVar(&o.fresh, "fresh", false, "set the old study aside, and start a new one")
 	cmd.Flags().BoolVar(&o.anyway, "anyway", false, "resume although the metric, the trainer, its script or the version has changed")
-	cmd.MarkFlagsMutuallyExclusive("fresh", "anyway")
+	cmd.MarkFlagsMutuallyExclusive("retune", "fresh", "anyway")
 }
 
 // load reads a study file, and completes its settings.
@@ -158,6 +163,8 @@ func (o *opening) load(path string) (*studyfile.File, error) {
 		return nil, fmt.Errorf("%s has no budget; pass --trials 30, or add budget: {trials: 30}", path)
 	}
 	switch {
+	case o.retune:
+		config.Resume = tuner.Retune
 	case o.fresh:
 		config.Resume = tuner.StartFresh
 	case o.anyway:
@@ -172,7 +179,7 @@ func (o *opening) load(path string) (*studyfile.File, error) {
 func openStudy(cmd *cobra.Command, file *studyfile.File) (*tuner.Study, error) {
 	study, err := tuner.Open(file.Space, file.Config)
 	if errors.Is(err, tuner.ErrStale) {
-		return nil, fmt.Errorf("%w:\n  %s --anyway\n  %[2]s --fresh", err, resumeCommand(cmd))
+		return nil, fmt.Errorf("%w:\n  %s --retune\n  %[2]s --fresh\n  %[2]s --anyway", err, resumeCommand(cmd))
 	}
 	if err != nil {
 		return nil, err

@@ -3,6 +3,9 @@ package gp
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/foretune/foretune/internal/parallel"
 )
@@ -36,11 +39,12 @@ type Effort struct {
 // Fit returns samples of the hyperparameters' posterior. Each ends its own short chain of Metropolis
 // steps from the prior's centre, which predicts better than one long chain for the same work.
 // The result depends on nothing but the arguments.
-func Fit(data Data, prior *Prior, effort Effort, seed uint64) []Model {
-	models := make([]Model, effort.Samples)
+func Fit(data Data, prior *Prior, hints Hints, effort Effort, seed uint64) []Model {
+	models, centre, points := make([]Model, effort.Samples), newSample(data.Axes, prior, hints), NewPoints(data.Axes, data.X)
 	parallel.For(len(models), func(i int) {
-		s := sample{prior, make([]float64, relevancesAt+len(data.Axes))}
-		s.walk(data, effort.Sweeps, rand.New(rand.NewPCG(seed, uint64(i))))
+		s := centre
+		s.theta = slices.Clone(s.theta)
+		s.walk(data, points, effort.Sweeps, rand.New(rand.NewPCG(seed, uint64(i))))
 		models[i] = s
 	})
 	return models
@@ -49,12 +53,31 @@ func Fit(data Data, prior *Prior, effort Effort, seed uint64) []Model {
 // A sample is one value of the hyperparameters.
 type sample struct {
 	prior *Prior
+	hints *Hints
 	theta []float64
+}
+
+// newSample returns the prior's centre.
+func newSample(axes []Axis, prior *Prior, hints Hints) sample {
+	n := relevancesAt + len(axes) + min(hints.profiles(), 1) + min(len(hints.Trends), 1) + len(hints.Trends)
+	return sample{prior, hints.of(axes), make([]float64, n)}
+}
+
+// Consensus returns the mean of the samples of one [Fit], and each axis's log relevance there, beyond its hint.
+func Consensus(models []Model) (_ Model, relevances []float64) {
+	mean := models[0].(sample)
+	mean.theta = make([]float64, len(mean.theta))
+	for _, m := range models {
+		floats.AddScaled(mean.theta, 1/float64(len(models)), m.(sample).theta)
+	}
+	relevances = slices.Clone(mean.theta[relevancesAt:][:len(mean.hints.Axes)])
+	floats.Scale(mean.prior.Relevance, relevances)
+	return mean, relevances
 }
 
 // Given implements [Model].
 func (s sample) Given(data Data) *Process {
-	p := newProcess(data)
+	p := newProcess(data, s.hints)
 	p.warp(data, scalings(data), s.offset(data))
 	s.prior.configure(p, s.theta)
 	p.factorise(NewPoints(data.Axes, data.X))
@@ -75,8 +98,8 @@ const stride = 1.15
 
 // walk moves one hyperparameter at a time. The signal's variance has an inverse gamma prior and is
 // integrated out, which spares the chain its ridge with the lengthscales.
-func (s sample) walk(data Data, sweeps int, rng *rand.Rand) {
-	p, points, scaled := newProcess(data), NewPoints(data.Axes, data.X), scalings(data)
+func (s sample) walk(data Data, points Points, sweeps int, rng *rand.Rand) {
+	p, scaled := newProcess(data, s.hints), scalings(data)
 	logJacobian := p.warp(data, scaled, s.offset(data))
 	evaluate := func() float64 {
 		s.prior.configure(p, s.theta)

@@ -15,15 +15,15 @@ type Fixed struct {
 
 // Given implements [Model]. Values beyond float32's reach are cut short.
 func (f *Fixed) Given(data Data) *Process {
-	p := newProcess(data)
+	p := newProcess(data, Hints{}.of(data.Axes))
 	p.noise, p.kernel.Joint, p.kernel.Smooth = float32(max(f.Noise, leastNoise*f.Variance)), float32(f.Variance), 0.5
 	if f.Kernel == "matern52" {
 		p.kernel.Rough, p.kernel.Smooth, p.kernel.Soft = float32(math.Sqrt(5)), 0, 1
 	}
 	for i, axis := range data.Axes {
-		p.shapes[i].scale, p.kernel.Axes[i].Cap = float32(1/f.Lengthscale), 1e12
+		p.scales[i], p.kernel.Axes[i].Cap = float32(1/f.Lengthscale), 1e12
 		if axis.Unordered {
-			p.kernel.Axes[i].Cap = p.shapes[i].scale * p.shapes[i].scale
+			p.kernel.Axes[i].Cap = p.scales[i] * p.scales[i]
 		}
 	}
 	p.warp(data, scalings(data), 0)

@@ -31,7 +31,7 @@ func observe(xs [][]float64, f func(x []float64) float64) Data {
 }
 
 func fit(data Data, prior *Prior, effort Effort) (processes []*Process) {
-	for _, model := range Fit(data, prior, effort, 1) {
+	for _, model := range Fit(data, prior, Hints{}, effort, 1) {
 		processes = append(processes, model.Given(data))
 	}
 	return processes
@@ -163,7 +163,7 @@ func TestFitLearnsNoiseAndRelevance(t *testing.T) {
 			return p.Warp.Invert(math.Sqrt(float64(p.Noise()))) - p.Warp.Invert(0)
 		})), noise, 0.08)
 		scale := func(axis int) float64 {
-			return average(processes, func(p *Process) float64 { return math.Log(float64(p.shapes[axis].scale)) })
+			return average(processes, func(p *Process) float64 { return math.Log(float64(p.scales[axis])) })
 		}
 		if scale(0) < scale(4)+0.5 {
 			t.Errorf("noise %v: log scale is %.2f on the wave's axis, and %.2f on an idle one", noise, scale(0), scale(4))

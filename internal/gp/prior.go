@@ -27,6 +27,11 @@ type Prior struct {
 	Offset, OffsetSpread float64 // log offset of a logarithmic [Warp]
 
 	StageCorrelation float64 // logit of the correlation between a stage and the next
+
+	// These weigh the [Hints]. The trust in the axes' hints, and that in each trend, is expected to be 1.
+	Profile, ProfileTie float64 // the weight of a profile among four equal axes; the power of its axis's share by which that grows
+	AxisTrustSpread     float64
+	TrendTrustSpread    float64 // of what the trends' trusts have in common, and of each one's own part
 }
 
 // The signal's variance is expected to be e. That guess, and the one at how stages follow each other, are each worth so many points.
@@ -39,6 +44,7 @@ var LossPrior = Prior{
 	Additive: -1, Sharp: 1.4, SharpSpread: 0.6, WeightTie: 1.4,
 	Bowl: 1, BowlSpread: 0.6, Offset: 0.75, OffsetSpread: 2,
 	StageCorrelation: 2,
+	Profile:          2.3, ProfileTie: 0.2, AxisTrustSpread: 0.55, TrendTrustSpread: 0.75,
 }
 
 // Report returns the prior for explaining losses rather than searching them. A search gains by chasing
@@ -58,7 +64,7 @@ func (pr Prior) Auxiliary() *Prior {
 	return &pr
 }
 
-// The hyperparameters, each standard normal under the prior. Each axis's relevance follows them.
+// The hyperparameters, each standard normal under the prior. Each axis's relevance follows them, and then the trust in any hints.
 const (
 	noiseAt = iota
 	scaleAt
@@ -77,12 +83,15 @@ const (
 
 // configure gives p the hyperparameters theta, for a signal of unit variance.
 func (pr *Prior) configure(p *Process, theta []float64) {
-	d := float64(len(p.axes))
+	d, trusts, trust := float64(len(p.axes)), theta[relevancesAt+len(p.axes):], 1.0
+	if p.hints.profiles() > 0 {
+		trust, trusts = 1+pr.AxisTrustSpread*trusts[0], trusts[1:]
+	}
 	logScale := pr.Scale + pr.ScaleSpread*theta[scaleAt] - pr.ScaleDims*math.Log(d/4)
 	sharpness := math.Exp(pr.Sharp + pr.SharpSpread*theta[sharpAt])
 	var weights float32
 	for i, axis := range p.axes {
-		relevance := pr.Relevance * theta[relevancesAt+i]
+		relevance := pr.Relevance*theta[relevancesAt+i] + trust*p.hints.Axes[i].Relevance
 		scale, limit := math.Exp(logScale+relevance), math.MaxFloat32
 		k := &p.kernel.Axes[i]
 		k.Sharpness = float32(sharpness / (scale * scale)) // the kernel sees scaled coordinates
@@ -90,15 +99,23 @@ func (pr *Prior) configure(p *Process, theta []float64) {
 			scale *= math.Exp(pr.Choice)
 			limit = scale * scale
 		}
-		k.Cap, k.Weight, p.shapes[i].scale = float32(limit), float32(math.Exp(pr.WeightTie*relevance)), float32(scale)
+		k.Cap, k.Weight, p.scales[i] = float32(limit), float32(math.Exp(pr.WeightTie*relevance)), float32(scale)
 		weights += k.Weight
 	}
 	additive, bowl := logistic(pr.Additive+theta[additiveAt]), pr.Bowl+pr.BowlSpread*theta[bowlAt]
-	for i := range p.axes {
+	next := len(p.axes) // of the loads
+	for i, hint := range p.hints.Axes {
 		// The bowls share their variance among the axes as the main effects do. Four equal axes have one each.
 		k := &p.kernel.Axes[i]
-		p.shapes[i].bowl = float32(bowl * math.Sqrt(float64(4*k.Weight/weights)))
+		share := float64(k.Weight / weights)
+		p.loads[i] = float32(bowl * math.Sqrt(4*share) * (1 + min(trust, 1)*hint.Bowl))
+		if hint.Profile != nil {
+			p.loads[next], next = float32(trust*pr.Profile*math.Sqrt(4/d)*math.Pow(share*d, pr.ProfileTie)), next+1
+		}
 		k.Weight *= float32(additive) / weights
+	}
+	for k, trend := range p.hints.Trends {
+		p.loads[next+k] = float32(trend.Weight * (1 + pr.TrendTrustSpread*(trusts[0]+trusts[1+k])))
 	}
 	p.kernel = vec.Kernel{
 		Constant: 1, Joint: float32(1 - additive), Axes: p.kernel.Axes,

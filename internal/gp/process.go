@@ -14,6 +14,7 @@ package gp
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/foretune/foretune/internal/vec"
 )
@@ -29,6 +30,7 @@ type Points struct {
 	n      int
 	coords vec.Matrix // a row for each axis
 	same   []int      // see [Points.Same]
+	terms  *sync.Map  // by [Hints], what works out their [Hints.terms] here once
 }
 
 // Same returns the points with each one's index in a process's data, or −1 if it is new.
@@ -40,7 +42,7 @@ func (p Points) Same(indices []int) Points {
 
 // NewPoints lays out xs. An inactive axis sits at its middle, or at a label of its own.
 func NewPoints(axes []Axis, xs [][]float64) Points {
-	p := Points{n: len(xs), coords: vec.NewMatrix(len(axes), len(xs))}
+	p := Points{n: len(xs), coords: vec.NewMatrix(len(axes), len(xs)), terms: new(sync.Map)}
 	for i, axis := range axes {
 		row := p.coords.Row(i)
 		for j, x := range xs {
@@ -59,6 +61,15 @@ func NewPoints(axes []Axis, xs [][]float64) Points {
 	return p
 }
 
+// Along returns the points with only some of their axes.
+func (p Points) Along(axes []int) Points {
+	along := Points{n: p.n, coords: vec.NewMatrix(len(axes), p.n), terms: new(sync.Map)}
+	for k, i := range axes {
+		copy(along.coords.Row(k), p.coords.Row(i))
+	}
+	return along
+}
+
 // A Process is a Gaussian process with fixed hyperparameters, conditioned on data. It predicts final
 // values, in the units of Warp. It is safe for concurrent use.
 type Process struct {
@@ -69,7 +80,9 @@ type Process struct {
 	Evidence float64
 
 	axes   []Axis
-	shapes []shape
+	hints  *Hints
+	scales []float32 // each axis's inverse lengthscale
+	loads  []float32 // the weight of each of the hints' terms in the prior mean
 	kernel vec.Kernel
 	noise  float32 // the variance of an observation around the smooth function
 	nugget float32 // the part of that which belongs to the point, and so counts as the function's
@@ -94,34 +107,24 @@ func (p *Process) Noise() float32 { return p.scale * (p.noise - p.nugget) }
 // Value returns the final value of the data's point j, or the one to expect if it is still on its way.
 func (p *Process) Value(j int) float32 { return p.final()[j] }
 
-// A shape says how one axis is stretched, and what it adds to the prior mean.
-type shape struct {
-	scale float32 // the inverse lengthscale
-	bowl  float32 // the prior mean's rise from the middle to an edge
-}
-
-// embed stretches points into dst, and sets their prior mean.
+// embed stretches points into dst, and sets their prior mean, which is padded.
 func (p *Process) embed(dst vec.Matrix, mean []float32, points Points) {
-	mean = mean[:points.n]
-	clear(mean)
-	for i, s := range p.shapes {
-		from, to := points.coords.Row(i)[:len(mean)], dst.Row(i)[:len(mean)]
-		for j, x := range from {
-			to[j] = s.scale * x
-		}
-		if !p.axes[i].Unordered {
-			for j, x := range from {
-				mean[j] += s.bowl * ((2*x-1)*(2*x-1) - 1.0/3)
-			}
+	for i, scale := range p.scales {
+		to := dst.Row(i)[:points.n]
+		for j, x := range points.coords.Row(i)[:len(to)] {
+			to[j] = scale * x
 		}
 	}
+	clear(mean)
+	vec.Subtract(mean, mean, p.hints.terms(p.axes, points), p.loads)
 }
 
 // newProcess returns a process on the data's points, whose hyperparameters and values are still to be set.
-func newProcess(data Data) *Process {
+func newProcess(data Data, hints *Hints) *Process {
 	n, d := len(data.X), len(data.Axes)
 	p := &Process{
-		axes: data.Axes, shapes: make([]shape, d), kernel: vec.Kernel{Axes: make([]vec.KernelAxis, d)}, scale: 1,
+		axes: data.Axes, hints: hints, scales: make([]float32, d), loads: make([]float32, d+hints.profiles()+len(hints.Trends)),
+		kernel: vec.Kernel{Axes: make([]vec.KernelAxis, d)}, scale: 1,
 		x: data.X, bare: data.Bare, known: slices.Repeat([]float32{1}, n), excess: make([]float32, n),
 	}
 	for _, ys := range data.Early {
@@ -139,7 +142,7 @@ func newProcess(data Data) *Process {
 func (p *Process) allocate() {
 	n := len(p.x)
 	p.embedded, p.factor = vec.NewMatrix(len(p.axes), n+len(p.stages)), vec.NewMatrix(n, n+len(p.stages))
-	p.priorMean, p.precisions, p.weights = make([]float32, n), make([]float32, n), make([]float32, n)
+	p.priorMean, p.precisions, p.weights = make([]float32, vec.Pad(n)), make([]float32, n), make([]float32, n)
 }
 
 // factorise conditions on the data, whose layout is points, in O(n³/6).
@@ -228,6 +231,34 @@ func (p *Process) predict(points Points) (m Marginal, embedded, rows vec.Matrix)
 		m.Variance[i] *= p.scale
 	}
 	return m, embedded, rows
+}
+
+// Mean returns the function that gives the posterior mean at any points, in O(n) each.
+func (p *Process) Mean() func(Points) []float32 {
+	// Back substitution gives the weight of each observation's covariances.
+	n := len(p.x)
+	weights := make([]float32, n)
+	for j := n - 1; j >= 0; j-- {
+		row := p.factor.Row(j)
+		if row[j] == 0 {
+			continue // as in predict
+		}
+		sum := row[n]
+		for i := j + 1; i < n; i++ {
+			sum += row[i] * weights[i]
+		}
+		weights[j] = -sum * p.precisions[j] // negated, for vec.Subtract
+	}
+	return func(points Points) []float32 {
+		width := vec.Pad(points.n)
+		mean, embedded, row := make([]float32, width), vec.NewMatrix(len(p.axes), width), vec.NewMatrix(1, width)
+		p.embed(embedded, mean, points)
+		for j := range weights {
+			p.kernel.Covariances(row.Data, embedded, p.embedded.From(j))
+			vec.Subtract(mean, mean, row, weights[j:j+1])
+		}
+		return mean
+	}
 }
 
 // Joint returns the joint posterior at points, in O(n) for each pair.

@@ -36,13 +36,13 @@ type scaling struct {
 func scalings(data Data) []scaling {
 	var all []scaling
 	for _, ys := range data.Early {
-		all = append(all, scaling{newWarp(ys), normalScores(ys)})
+		all = append(all, scaling{newWarp(ys), NormalScores(ys)})
 	}
 	return append(all, scaling{Warp: newWarp(data.Y)})
 }
 
-// normalScores returns the quantile of the standard normal at each value's rank.
-func normalScores(ys []float64) []float64 {
+// NormalScores returns the quantile of the standard normal at each value's rank.
+func NormalScores(ys []float64) []float64 {
 	sorted, zs := slices.Sorted(slices.Values(ys)), make([]float64, len(ys))
 	for j, y := range ys {
 		below, upTo := sort.SearchFloat64s(sorted, y), sort.Search(len(sorted), func(i int) bool { return sorted[i] > y })

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/foretune/foretune/internal/gp/gptest"
+	"github.com/foretune/foretune/internal/vec"
 )
 
 // staged returns data in which so many points have reached each stage.
@@ -31,7 +32,7 @@ func TestStagesMatchADenseProcess(t *testing.T) {
 	data := staged(rng, counts, func(x []float64, k int) float64 { return wave(x) + float64(k)*x[0]*x[1] + 0.2*rng.NormFloat64() })
 	prior := LossPrior
 	prior.Noise = -2
-	p := newProcess(data)
+	p := newProcess(data, Hints{}.of(data.Axes))
 	p.warp(data, scalings(data), 1)
 	prior.configure(p, make([]float64, relevancesAt+2))
 	p.factorise(NewPoints(data.Axes, data.X))
@@ -50,7 +51,7 @@ func TestStagesMatchADenseProcess(t *testing.T) {
 	between.Mul(loads, loads.T())
 
 	xs := append(data.X[:counts[0]:counts[0]], gptest.Points(rng, 3, 2)...)
-	all, means := newProcess(Data{Axes: data.Axes, X: xs}), make([]float32, len(xs))
+	all, means := newProcess(Data{Axes: data.Axes, X: xs}, Hints{}.of(data.Axes)), make([]float32, vec.Pad(len(xs)))
 	prior.configure(all, make([]float64, relevancesAt+2))
 	all.embed(all.embedded, means, NewPoints(data.Axes, xs))
 	type pair struct{ point, stage int }

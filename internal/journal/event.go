@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
@@ -47,6 +48,7 @@ type Event struct {
 	Slot   int                 `json:"slot,omitzero"`
 	Params *searchspace.Params `json:"params,omitzero"`
 	Probe  bool                `json:"probe,omitzero"` // it starts beside a configuration that has worked
+	First  bool                `json:"first,omitzero"` // it is the user's own
 
 	State   string           `json:"state,omitzero"`
 	Step    int              `json:"step,omitzero"`
@@ -126,6 +128,24 @@ type Prior struct {
 	State   string             `json:"state"`
 	Loss    Float              `json:"loss"`
 	Metrics map[string]Float   `json:"metrics,omitempty"`
+	Cost    float64            `json:"cost,omitzero"`
+	Curve   []Step             `json:"curve,omitempty"`
+	Steps   int                `json:"steps,omitzero"` // of a full trial, if there is a curve
+
+	Study int       `json:"study,omitzero"` // 0 for the latest, and so on; each one's results are together
+	Ended time.Time `json:"ended,omitzero"` // of that study, on its first result
+	Aside bool      `json:"aside,omitzero"` // that study was set aside from this one's folder, and no resume drops it
+}
+
+// A Step is a loss on a curve.
+type Step struct {
+	Step int   `json:"step"`
+	Loss Float `json:"loss"`
+}
+
+// needsNewest reports whether a reader of format 1 would get e wrong.
+func (e *Event) needsNewest() bool {
+	return e.Kind == Return || e.Space != nil && slices.ContainsFunc(e.Space.Definitions(), func(d searchspace.Definition) bool { return d.Zero })
 }
 
 // A Float is a number that JSON may lack: those are written "nan", "inf" and "-inf".

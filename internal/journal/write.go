@@ -95,7 +95,7 @@ func syncFolder(dir string) {
 // Append writes an event, which then survives the death of this process; see also [Writer.Sync].
 // If it fails, as on a full disk, the journal is as it was, and a later call may succeed.
 func (w *Writer) Append(event *Event) error {
-	if event.Kind == Return && w.format < format { // an older journal stays readable by its own release until it must change
+	if w.format < format && event.needsNewest() { // an older journal stays readable by its own release until it must change
 		if err := w.declare(); err != nil {
 			return err
 		}

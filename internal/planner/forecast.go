@@ -35,6 +35,7 @@ func (p *Planner) Forecast(h History, more Budget, floor float64) (Forecast, err
 		past.Left.Seconds = 2 * h.Spent.Seconds
 	}
 	model := p.newModel(&p.tuning.Prior, func(int) gp.Effort { return p.effort(typicalKnown) })
+	model.Knowledge = p.model.Knowledge
 	b := model.Believe(past)
 	incumbents := b.Incumbents()
 	if len(b.Known) < leastResults || len(incumbents) == 0 {

@@ -57,6 +57,10 @@ func New(domain Domain, opts Options) (*Planner, error) {
 		}
 	}
 	p.model = p.newModel(&p.tuning.Prior, p.effort)
+	if opts.Fixed == nil && len(p.axes) > 0 {
+		p.model.Hints, p.model.Guess = opts.Hints, opts.Guess
+		p.model.Lessons = p.model.Recall(opts.Earlier)
+	}
 	return p, nil
 }
 
@@ -119,6 +123,7 @@ func (p *Planner) sampler(h History) *search.Sampler {
 		}
 		return nil
 	})
+	s.Pinned = h.Pinned
 	for _, t := range h.Running {
 		s.Exclude(t.X)
 	}

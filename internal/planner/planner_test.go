@@ -175,7 +175,7 @@ func TestRolloutExploresMoreWhenMoreIsLeft(t *testing.T) {
 	}
 }
 
-func TestAnotherStudysResultsLeadTheWay(t *testing.T) {
+func TestTrialsOutsideTheSpaceLeadTheWay(t *testing.T) {
 	loss, h := bowl(0.15, 0.8), History{Left: trials(5)}
 	for _, x := range gptest.Points(rand.New(rand.NewPCG(1, 1)), 40, 2) {
 		h.Finished = append(h.Finished, Trial{X: x, State: Complete, Loss: loss(x), Foreign: true})

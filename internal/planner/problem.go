@@ -17,6 +17,8 @@ import (
 type (
 	// An Axis is one coordinate of the unit cube.
 	Axis = gp.Axis
+	// A Hint is what is known of an axis before any trial.
+	Hint = gp.AxisHint
 	// A Domain is the part of the cube that can run.
 	Domain = search.Domain
 	// A History is a study at one moment.
@@ -61,7 +63,13 @@ type Options struct {
 	Seed     int64
 	Slots    int // trials in flight at once
 	Bounds   []Bound
-	Tuning   *Tuning // for the benchmarks that fit it
+
+	// What is known of the loss beforehand. Each may be nil, and a fixed model ignores them all.
+	Hints   []Hint    // one for each axis
+	Guess   []float64 // where the user expects a good loss; NaN on an axis without a guess
+	Earlier []History // studies of related tasks, the latest first; only their Finished and Steps count
+
+	Tuning *Tuning // for the benchmarks that fit it
 }
 
 // An Estimate is the 10%, 50% and 90% points of a loss.

@@ -15,7 +15,7 @@ func (d *decision) starting() bool {
 	if len(d.Known) == 0 || d.opts.Fixed != nil { // starts are for learning the hyperparameters, so one that has none needs only a loss to beat
 		return len(d.Known) == 0
 	}
-	starts := d.tuning.Starts + min(float64(len(d.axes)), 11)/2
+	starts := d.tuning.Starts + min(float64(d.model.Uncharted()), 11)/2
 	// A small budget can't spend it all on starts.
 	starts = min(starts, 2+d.Left.Trials/3+float64(len(d.Finished))/3)
 	return len(d.Known) < 2 || float64(len(d.Finished)+len(d.Running)) < math.Round(starts)
@@ -24,21 +24,17 @@ func (d *decision) starting() bool {
 // spreadAmong is how many points compete for a start. More would push the starts into the corners.
 const spreadAmong = 12
 
-// start returns the centre, and after that points that keep away from earlier ones and from the edges.
+// start returns the favourites, and after those, points around the centre that keep away from each other.
 func (d *decision) start() ([]float64, error) {
 	earlier := slices.Concat(d.Finished[max(0, len(d.Finished)-surrogate.MostKnown):], d.Running)
 	for _, x := range d.Avoid[max(0, len(d.Avoid)-surrogate.MostKnown):] {
 		earlier = append(earlier, Trial{X: x})
 	}
-	if len(earlier) == 0 {
-		centre := make([]float64, len(d.axes))
-		for i, axis := range d.axes {
-			if centre[i] = 0.5; axis.Unordered {
-				centre[i] = d.sampler.Float64()
+	if len(d.Avoid) == 0 {
+		for _, x := range d.favourites() {
+			if d.sampler.Admit(x) && d.appraise([][]float64{x})[0].Affordable() {
+				return x, nil
 			}
-		}
-		if d.sampler.Admit(centre) {
-			return centre, nil
 		}
 	}
 	inset := d.tuning.Inset
@@ -48,7 +44,11 @@ func (d *decision) start() ([]float64, error) {
 			return x, nil
 		}
 	}
-	xs, err := d.sampler.Draw(spreadAmong, inset)
+	centre := d.centre()
+	if inset == 0 {
+		centre = nil
+	}
+	xs, err := d.sampler.DrawNear(centre, spreadAmong, inset)
 	if err != nil {
 		return nil, err
 	}
@@ -78,6 +78,52 @@ func (d *decision) start() ([]float64, error) {
 		return d.cheapest()
 	}
 	return farthest, nil
+}
+
+// favourites returns the latest study's winner, the centre, and the winners of the next few studies.
+func (d *decision) favourites() [][]float64 {
+	const most = 4
+	centre := d.centre()
+	var xs [][]float64
+	for _, l := range d.model.Lessons[:min(len(d.model.Lessons), most)] {
+		x := slices.Clone(l.Winner)
+		for i := range x {
+			if math.IsNaN(x[i]) {
+				x[i] = centre[i]
+			}
+		}
+		xs = append(xs, x)
+	}
+	return slices.Insert(xs, min(len(xs), 1), centre)
+}
+
+// centre returns the middle of each axis, moved toward where its hint expects the least loss, and the least cost if that is limited.
+// Among labels that look alike, it takes the same random one all through a study.
+func (d *decision) centre() []float64 {
+	centre, rng := make([]float64, len(d.axes)), d.Planner.sampler(History{})
+	for i, axis := range d.axes {
+		if centre[i] = 0.5; axis.Unordered {
+			centre[i] = rng.Float64()
+		}
+		if d.model.Hints == nil {
+			continue
+		}
+		hint, least := d.model.Hints[i], math.Inf(1)
+		for k, effect := range hint.Profile {
+			x, tilt := (float64(k)+0.5)/float64(len(hint.Profile)), 1e-6*rng.Float64()
+			if !axis.Unordered {
+				u := 2*float64(k)/float64(len(hint.Profile)-1) - 1
+				x, tilt = (1+d.tuning.Lean*u)/2, d.tuning.Bowl*(1+hint.Bowl)*u*u
+			}
+			if hint.LogCost != nil && finite(min(d.Left.Cost, d.Left.Seconds)) {
+				tilt += hint.LogCost[k]
+			}
+			if effect = d.tuning.Profile*effect + tilt; effect < least {
+				centre[i], least = x, effect
+			}
+		}
+	}
+	return centre
 }
 
 // nextCorner returns the first corner that has not been tried, or nil. After a halt, new places

@@ -7,8 +7,9 @@ import "github.com/foretune/foretune/internal/gp"
 type Tuning struct {
 	gp.Prior
 
-	Starts float64 // trials before the model chooses, beyond one for every two axes
+	Starts float64 // trials before the model chooses, beyond one for every two axes of which nothing is known
 	Inset  float64 // how far they keep from each edge
+	Lean   float64 // how far their centre moves from the middle of an axis toward the best of its hint
 
 	FeasibilityExponent float64 // the power of the probability that a trial counts
 	StallInflation      float64 // the growth of the square of the factor on variances, with each trial that improves nothing
@@ -32,7 +33,7 @@ type Tuning struct {
 // DefaultTuning is what every study uses.
 var DefaultTuning = Tuning{
 	Prior:  gp.LossPrior,
-	Starts: 2.4, Inset: 0.265,
+	Starts: 2.4, Inset: 0.265, Lean: 0.8,
 	FeasibilityExponent: 3, StallInflation: 0.25, PendingShift: 0.05,
 	LeastOverhead: 0.03, LogNewFactor: -0.4, LogRunningFactor: 1.2,
 	Margin: 1.5, Discount: 0.7, Inflation: 0.04, TargetShift: 0.15,

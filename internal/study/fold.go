@@ -20,6 +20,10 @@ var Reasons = []string{"trials", "cost", "time", "unaffordable", "exhausted", "t
 
 // A State is the fold of a journal's events. A live study, a resume and a reader all build it with [State.Apply].
 type State struct {
+	// These are for its owner to set.
+	Dir  string // absolute; empty if nothing is kept
+	Name string // tells it from other studies
+
 	Space    *searchspace.Space
 	Settings journal.Settings
 	Prior    []journal.Prior
@@ -126,7 +130,7 @@ func (s *State) applyNew(e *journal.Event) error {
 	}
 	t := &Trial{
 		Number: e.Trial, ID: e.ID, State: Running, Params: *e.Params, Seed: e.Seed, Slot: e.Slot, Steps: s.stepsOf(*e.Params),
-		Loss: math.NaN(), Started: e.Time, Added: e.Kind == journal.Add, thinned: math.NaN(), probe: e.Probe,
+		Loss: math.NaN(), Started: e.Time, Added: e.Kind == journal.Add, First: e.First, thinned: math.NaN(), probe: e.Probe,
 	}
 	s.Last, s.Ended = t.Number, ""
 	s.Trials, s.Unfinished = append(s.Trials, t), append(s.Unfinished, t)

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/foretune/foretune/internal/journal"
 	"github.com/foretune/foretune/internal/planner"
 	"github.com/foretune/foretune/searchspace"
 )
@@ -22,18 +21,15 @@ type view struct {
 	bounded []string            // the bounded metrics, in the planner's order
 	avoid   [][]float64
 
-	// Numbers are those of the trials in a history's Finished; 0 for another study's.
+	// Numbers are those of the trials in a history's Finished.
 	Numbers []int
+	// Earlier holds the studies to start from, the latest first.
+	Earlier []planner.History
 }
 
 func (s *State) beginView() {
 	s.seen, s.bounded = map[string][]*Trial{}, slices.Sorted(maps.Keys(s.Settings.Bounds))
-	for _, p := range s.Prior {
-		t := &Trial{State: p.State, Loss: float64(p.Loss), Metrics: journal.Floats[float64](p.Metrics), Outside: true}
-		if t.x, _ = s.Space.Point(p.Params); slices.ContainsFunc(t.x, finite) { // else it shares no parameter with this study
-			s.teach(t)
-		}
-	}
+	s.Earlier = s.placeEarlier()
 	for _, t := range s.refunded {
 		if x, inside := s.Space.Point(t.Params); inside {
 			s.avoid = append(s.avoid, x)
@@ -77,6 +73,16 @@ func (s *State) At(params searchspace.Params) (_ []*Trial, inside bool) {
 	return s.seen[key(x)], inside
 }
 
+// Count returns how many trials in today's space have a point that passes a test.
+func (s *State) Count(passes func(x []float64) bool) (n int) {
+	for _, t := range s.Trials {
+		if !t.Outside && passes(t.x) {
+			n++
+		}
+	}
+	return n
+}
+
 // key identifies a configuration by its point, in which inactive parameters tell no two apart.
 func key(x []float64) string {
 	bits := make([]byte, 0, 8*len(x))
@@ -115,14 +121,19 @@ func (s *State) plan(t *Trial) planner.Trial {
 		_, inside := s.Space.Point(t.Params)
 		p.Closed = p.Closed || !inside
 	}
+	p.Metrics = s.boundedMetrics(t.Metrics)
+	return p
+}
+
+func (s *State) boundedMetrics(metrics map[string]float64) (values []float64) {
 	for _, name := range s.bounded {
-		value, given := Metric(t.Metrics, name)
+		value, given := Metric(metrics, name)
 		if !given {
 			value = math.NaN()
 		}
-		p.Metrics = append(p.Metrics, value)
+		values = append(values, value)
 	}
-	return p
+	return values
 }
 
 // extend appends a report to a planner's curve, which shows the loss that the trial would have if it ended there.

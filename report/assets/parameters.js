@@ -11,7 +11,7 @@ const meter = (name, amount, share) => html('div', {class: 'meter'},
 
 // cellWidth is the width of a column of a CSS grid.
 const cellWidth = id => parseFloat(getComputedStyle($(id)).gridTemplateColumns);
-const panel = (p, chart) => html('div', {}, html('h4', {title: p.name}, p.name), chart);
+const panel = (p, chart) => html('div', {}, html('h4', {title: p.name}, p.name, p.role && html('small', {title: 'Its role'}, ` ${p.role}`)), chart);
 
 // placed pairs the drawn trials in which p is active with their places on its scale.
 const placed = (p, scale) => drawn.map(trial => ({trial, u: place(scale, trial.values[p.index])})).filter(({u}) => u !== undefined);

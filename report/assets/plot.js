@@ -67,7 +67,13 @@ function levelScale(levels) {
   return {at: level => places.get(level), ticks, levels};
 }
 
-const parameterScale = p => p.levels ? levelScale(p.levels) : numberScale(p.min, p.max, p);
+// zeroScale puts 0 at the start of a logarithmic scale, which takes the rest.
+function zeroScale(scale) {
+  const start = 1 / 8, shift = u => start + u * (1 - start);
+  return {at: v => v === 0 ? 0 : scale.at(v) < -1e-4 ? -1 : shift(scale.at(v)), ticks: n => [[0, '0'], ...scale.ticks(n).map(([u, text]) => [shift(u), text])]};
+}
+
+const parameterScale = p => p.levels ? levelScale(p.levels) : p.zero ? zeroScale(numberScale(p.min, p.max, p)) : numberScale(p.min, p.max, p);
 
 // place is where a value lies on a parameter's scale, or undefined if it is inactive or outside today's range.
 function place(scale, value) {

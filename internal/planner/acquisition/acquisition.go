@@ -88,6 +88,9 @@ const mostReturns = 12
 // Returns returns the moves that go on with the most promising stopped trials, still to be scored.
 func (f *Function) Returns() []Move {
 	var moves []Move
+	if f.Pinned != nil {
+		return nil
+	}
 	if len(f.Rungs) == 1 { // their curves say nothing, so they are like new points
 		for _, i := range f.Resumable(surrogate.MostKnown / 4) {
 			moves = append(moves, Move{X: f.Finished[i].X, Return: i + 1, Known: -1})

@@ -39,6 +39,9 @@ type Sampler struct {
 	axes     []gp.Axis
 	finished int
 	seen     map[uint64]bool
+
+	// Pinned, unless it is nil, holds the coordinates that every point must have, and NaN for those that are free.
+	Pinned []float64
 }
 
 // Sampler returns one that leaves out the points of some finished trials; point(i) is nil if it may run again.
@@ -55,7 +58,7 @@ func (s *Space) Sampler(seed, stream uint64, finished int, point func(i int) []f
 			s.tried[hash(x)] = s.count
 		}
 	}
-	return &Sampler{rand.New(rand.NewPCG(mix(seed), mix(stream))), s, s.Axes(), finished, map[uint64]bool{}}
+	return &Sampler{Rand: rand.New(rand.NewPCG(mix(seed), mix(stream))), space: s, axes: s.Axes(), finished: finished, seen: map[uint64]bool{}}
 }
 
 // Exclude leaves out a further point.
@@ -88,8 +91,18 @@ func (s *Sampler) Admit(x []float64) bool {
 }
 
 func (s *Sampler) admit(x []float64) (allowed, fresh bool) {
+	for i, u := range s.Pinned {
+		if !math.IsNaN(u) {
+			x[i] = u
+		}
+	}
 	if !s.space.Snap(x) {
 		return false, false
+	}
+	for i, u := range s.Pinned {
+		if !math.IsNaN(u) && math.IsNaN(x[i]) { // the other coordinates have made it inactive
+			return false, false
+		}
 	}
 	h := hash(x)
 	s.space.mu.RLock()
@@ -113,9 +126,15 @@ var ErrNothingAllowed = errors.New("the space's predicate refused 200,000 random
 
 // Draw returns between 1 and n fresh points. They are uniform on the cube with its ordered axes drawn
 // in by inset at each end; a negative inset puts some of them on the edges.
-func (s *Sampler) Draw(n int, inset float64) ([][]float64, error) {
+func (s *Sampler) Draw(n int, inset float64) ([][]float64, error) { return s.DrawNear(nil, n, inset) }
+
+// DrawNear is like [Sampler.Draw], but moves that box's middle to a centre, unless it is nil.
+func (s *Sampler) DrawNear(centre []float64, n int, inset float64) ([][]float64, error) {
 	var xs [][]float64
 	repeats, x, points := 0, make([]float64, len(s.axes)), s.space.Points()
+	if s.Pinned != nil {
+		points = nil // nearly all of them would be out of reach
+	}
 	for draws := 0; len(xs) < n && draws < mostDraws; draws++ {
 		if repeats > drawsPerPoint*n+100 && (points != nil || len(xs) > 0) {
 			break // the space is small, and quicker to list
@@ -124,11 +143,15 @@ func (s *Sampler) Draw(n int, inset float64) ([][]float64, error) {
 			if len(xs) > n/8 {
 				break
 			}
-			inset = min(inset, 0) // what is allowed may lie near an edge
+			centre, inset = nil, min(inset, 0) // what is allowed may lie near an edge
 		}
 		for i, axis := range s.axes {
 			if x[i] = s.Float64(); !axis.Unordered {
-				x[i] = clamp(inset + x[i]*(1-2*inset))
+				from := inset
+				if centre != nil {
+					from = max(0, min(centre[i]-0.5+inset, 2*inset))
+				}
+				x[i] = clamp(from + x[i]*(1-2*inset))
 			}
 		}
 		if allowed, fresh := s.admit(x); fresh {

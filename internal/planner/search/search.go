@@ -36,7 +36,7 @@ func Broad[C Candidate](s *Sampler, leaders [][]float64, effort Effort, score fu
 	if err != nil {
 		return nil, err
 	}
-	for _, x := range leaders { // those of another study may run again
+	for _, x := range leaders { // one from outside the space may have a fresh point at its edge
 		if x = slices.Clone(x); s.Admit(x) {
 			xs = append(xs, x)
 		}

@@ -3,6 +3,7 @@ package surrogate
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/foretune/foretune/internal/gp"
@@ -24,10 +25,10 @@ type Costs struct {
 
 // A resource is a limited cost or time.
 type resource struct {
-	regression         // of the logarithm of what a full trial uses
-	left       float64 // for all moves that have not started
-	most       float64 // for any one of them
-	seconds    bool
+	*regression         // of the logarithm of what a full trial uses
+	left        float64 // for all moves that have not started
+	most        float64 // for any one of them
+	seconds     bool
 }
 
 // A meter reads what a run has used of a resource.
@@ -56,7 +57,8 @@ func (m *Model) costs(h, settled History) Costs {
 			continue
 		}
 		used, r := limited.used, resource{seconds: limited.name == "seconds"}
-		if r.regression = m.regress(limited.name, h, settled, func(h History) func(*Trial) float64 { return h.logPrice(used, m.Slots) }); r.regression == nil {
+		logPrice := func(h History) func(*Trial) float64 { return h.logPrice(used, m.Slots) }
+		if r.regression = m.regress(limited.name, h, settled, logPrice, m.base(limited.name, logPrice, m.hintedCost)); r.regression == nil {
 			c.Full = min(c.Full, unpricedTrials)
 			continue
 		}
@@ -77,8 +79,19 @@ func (m *Model) costs(h, settled History) Costs {
 	return c
 }
 
+// hintedCost is the [base] that the hints give the logarithm of a price.
+func (m *Model) hintedCost(points gp.Points, n int) []float64 {
+	sum := make([]float64, n)
+	for i, hint := range m.Hints {
+		if hint.LogCost != nil {
+			floats.Add(sum, points.Effects(m.Axes, i, hint.LogCost))
+		}
+	}
+	return sum
+}
+
 // owed returns what the running trials have used, and what they still need.
-func (m *Model) owed(h History, r regression, used meter) (paid, owed float64) {
+func (m *Model) owed(h History, r *regression, used meter) (paid, owed float64) {
 	xs := make([][]float64, len(h.Running))
 	for i, t := range h.Running {
 		xs[i] = t.X

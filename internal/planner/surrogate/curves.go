@@ -54,6 +54,14 @@ func Passed(rungs []int, curve []Report) int {
 	return sort.SearchInts(rungs[:len(rungs)-1], curve[len(curve)-1].Step+1)
 }
 
+// AtRungs returns a trial's curve with a report for each rung that it has reached, short of the last.
+func (t *Trial) AtRungs(rungs []int) (curve []Report) {
+	for _, rung := range rungs[:Passed(rungs, t.Curve)] {
+		curve = append(curve, Report{rung, t.lossAt(rung)})
+	}
+	return curve
+}
+
 // lossAt returns a trial's loss at a rung: the mean of the last third of its reports, which calms a noisy curve.
 // A trial that ended by itself before the rung stayed where it was.
 func (t *Trial) lossAt(rung int) (loss float64) {

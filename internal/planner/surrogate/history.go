@@ -34,7 +34,7 @@ type Trial struct {
 
 	Futile  bool // this run was a return, and got no further
 	Closed  bool // it is stopped, and cannot be returned to
-	Foreign bool // informs the model only: it is never the best, and its point may run again
+	Foreign bool // it lies outside today's space, and informs the model only
 }
 
 // Unusable is true of a trial that gave no loss to learn from.
@@ -66,6 +66,8 @@ type History struct {
 	Steps int
 	// Probe asks for a point right beside one that has worked, whose failure would show a broken set-up.
 	Probe bool
+	// Pinned, unless it is nil, asks for a new point that has these coordinates, wherever they are not NaN.
+	Pinned []float64
 	// Avoid holds the points of failures that were refunded. Starts keep away from them.
 	Avoid [][]float64
 }

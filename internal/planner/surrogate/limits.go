@@ -5,68 +5,15 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/stat/distuv"
-
 	"github.com/foretune/foretune/internal/gp"
-	"github.com/foretune/foretune/internal/parallel"
 )
-
-// A regression models a quantity other than the loss.
-type regression []*gp.Process
-
-// regress models the finite values of the latest trials. It returns nil if there is none.
-func (m *Model) regress(name string, h, settled History, values func(History) func(*Trial) float64) regression {
-	data := func(h History, most int) gp.Data {
-		data, value := gp.Data{Axes: m.Axes}, values(h)
-		for i := len(h.Finished) - 1; i >= 0 && len(data.X) < most; i-- {
-			if y := value(&h.Finished[i]); finite(y) {
-				data.X, data.Y = append(data.X, h.Finished[i].X), append(data.Y, y)
-			}
-		}
-		if n := min(len(data.Y), 16); n > 0 && slices.Min(data.Y) > slices.Max(data.Y)-1e-9 { // a few show that it is constant
-			data.X, data.Y = data.X[:n], data.Y[:n]
-		}
-		return data
-	}
-	models := m.fit(name, settled, func(h History, seed uint64) []gp.Model {
-		if data := data(h, mostFitted/2); len(data.X) > 0 {
-			return gp.Fit(data, m.Prior.Auxiliary(), m.AuxiliaryEffort, seed)
-		}
-		return nil
-	})
-	if all := data(h, MostKnown/2); models != nil && len(all.X) > 0 {
-		return given(models, all)
-	}
-	return nil
-}
-
-// predict returns the distribution of what would be observed at each of n points.
-func (r regression) predict(points gp.Points, n int) []distuv.Normal {
-	if n == 0 {
-		return nil
-	}
-	marginals := make([]gp.Marginal, len(r))
-	parallel.For(len(r), func(k int) { marginals[k] = r[k].Predict(points) })
-	warp, members := r[0].Warp, float64(len(r)) // all have one linear warp
-	origin, unit := warp.Invert(0), warp.Invert(1)-warp.Invert(0)
-	normals := make([]distuv.Normal, n)
-	for i := range normals {
-		mean, square := 0.0, 0.0
-		for k, m := range marginals {
-			mean += float64(m.Mean[i]) / members
-			square += float64(m.Mean[i]*m.Mean[i]+max(m.Variance[i], 0)+r[k].Noise()) / members
-		}
-		normals[i] = distuv.Normal{Mu: origin + unit*mean, Sigma: unit * math.Sqrt(max(square-mean*mean, 1e-9))}
-	}
-	return normals
-}
 
 // A Bound limits an extra metric. An open side is infinite.
 type Bound struct{ Min, Max float64 }
 
 // A limit is a modelled quantity that must lie within a bound for a trial to count.
 type limit struct {
-	regression
+	*regression
 	Bound
 }
 
@@ -77,8 +24,8 @@ const safeRisk = 0.25
 // limits models where trials fail, if any has, and each bounded metric.
 func (m *Model) limits(h, settled History) []limit {
 	var limits []limit
-	add := func(name string, bound Bound, value func(*Trial) float64) {
-		if r := m.regress(name, h, settled, func(History) func(*Trial) float64 { return value }); r != nil {
+	add := func(name string, bound Bound, q quantity, b base) {
+		if r := m.regress(name, h, settled, q, b); r != nil {
 			limits = append(limits, limit{r, bound})
 		}
 	}
@@ -87,7 +34,9 @@ func (m *Model) limits(h, settled History) []limit {
 		failures += count(h.Finished[i].Unusable())
 	}
 	if failures > 0 && failures < len(h.Finished) {
-		add("failure", Bound{math.Inf(-1), safeRisk}, func(t *Trial) float64 { return float64(count(t.Unusable())) })
+		// An earlier study's failures are not a base, which nothing would test: they count as its worst losses.
+		failed := func(t *Trial) float64 { return float64(count(t.Unusable())) }
+		add("failure", Bound{math.Inf(-1), safeRisk}, func(History) func(*Trial) float64 { return failed }, noBase)
 	}
 	for i, bound := range m.Bounds {
 		// Sizes and latencies multiply, so they are modelled by their logarithm where they have one.
@@ -95,7 +44,9 @@ func (m *Model) limits(h, settled History) []limit {
 		if bound.Max <= 0 || slices.ContainsFunc(h.Finished, func(t Trial) bool { return t.metric(i) <= 0 }) {
 			name, scale = "metric ", func(v float64) float64 { return v }
 		}
-		add(fmt.Sprint(name, i), Bound{scale(bound.Min), scale(bound.Max)}, func(t *Trial) float64 { return scale(t.metric(i)) })
+		metric := func(History) func(*Trial) float64 { return func(t *Trial) float64 { return scale(t.metric(i)) } }
+		name = fmt.Sprint(name, i)
+		add(name, Bound{scale(bound.Min), scale(bound.Max)}, metric, m.base(name, metric, noBase))
 	}
 	return limits
 }

@@ -13,7 +13,7 @@ import (
 const (
 	mostIncumbents  = 24  // the best eligible trials, among which a sample looks for its own best
 	likely          = 0.8 // the chance of being feasible at which a running trial may set the loss to improve on
-	foreignVariance = 0.1 // as a share of the signal's: another study's losses are only roughly this one's
+	foreignVariance = 0.1 // as a share of the signal's: a point outside the space is only roughly placed
 )
 
 // A Sample is one belief about the final loss, and the loss to improve on in its units.
@@ -178,7 +178,8 @@ func (m *Model) losses(name string, h, settled History, rungs func(History) []in
 			if len(h.Rungs()) > 1 { // a wrong move can be stopped, and there are many more
 				effort.Samples = 2 * max(effort.Samples/4, 1)
 			}
-			return gp.Fit(m.data(known, rungs(h)), m.Prior, effort, seed)
+			data := m.data(known, rungs(h))
+			return gp.Fit(data, m.Prior, m.hints(data), effort, seed)
 		})
 	}
 	return known, given(models, m.data(known, rungs(h)))

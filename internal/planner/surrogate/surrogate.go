@@ -1,6 +1,6 @@
 // Package surrogate turns a study's history into beliefs: about each configuration's final loss and
 // how its learning curve reveals that (losses.go, curves.go), its cost (costs.go), whether it is
-// feasible (limits.go), and whether it would only repeat a loss (plateaus.go).
+// feasible (limits.go), and whether it would only repeat a loss (plateaus.go). What was known beforehand enters in earlier.go.
 package surrogate
 
 import (
@@ -29,10 +29,13 @@ type Model struct {
 	Slots  int
 	Seed   uint64
 
+	Knowledge
+
 	Effort          func(trials int) gp.Effort // of a fit of the loss
 	AuxiliaryEffort gp.Effort                  // of a fit of anything else
 
-	fits sync.Map // the latest [fit] of each quantity, by name
+	fits  sync.Map // the latest [fit] of each quantity, by name
+	bases sync.Map // what [Model.base] has worked out, by name
 }
 
 // Beliefs are what a history says. They never change, and are safe for concurrent use.

@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -75,6 +76,18 @@ func TestReadAgreesWithOptuna(t *testing.T) {
 		"a lost race":    text + `{"op_code":6,"trial_id":1,"state":1,"values":[-5]}` + "\n" + `{"op_code":6,"trial_id":999,"state":1}` + "\n",
 	} {
 		t.Run(name, func(t *testing.T) { checkRead(t, []byte(variant), optunaSaw) })
+	}
+}
+
+func TestReadKeepsCurvesAndTimes(t *testing.T) {
+	journal, _ := fixture(t)
+	trials, err := Read(bytes.NewReader(journal), "main", tuner.Metric{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	pruned := trials[slices.IndexFunc(trials, func(t tuner.Trial) bool { return t.State == tuner.Stopped })]
+	if r := pruned.Reports; len(r) != 2 || r[0].Step != 1 || !math.IsNaN(r[0].Loss) || r[1].Loss != pruned.Loss || !(pruned.Cost > 0 && pruned.Cost < 60) {
+		t.Errorf("a pruned trial is %+v", pruned)
 	}
 }
 
@@ -183,6 +196,7 @@ func TestWriteThenReadKeepsEveryValue(t *testing.T) {
 				State:  rapid.SampledFrom([]tuner.State{tuner.Complete, tuner.Stopped}).Draw(t, "state"),
 				Params: result.Space.At(rapid.SliceOfN(rapid.Float64Range(0, 1), 8, 8).Draw(t, "x")),
 				Loss:   rapid.Float64().Draw(t, "loss"),
+				Cost:   float64(i), Reports: []tuner.Report{{Step: 2, Loss: 1}, {Step: 10, Loss: float64(i)}}, Finished: time.Unix(1e9+int64(i), 0),
 			}
 		}
 		var journal bytes.Buffer
@@ -194,7 +208,8 @@ func TestWriteThenReadKeepsEveryValue(t *testing.T) {
 			t.Fatalf("read %d trials: %v", len(trials), err)
 		}
 		for i, want := range result.Trials {
-			if got := trials[i]; got.State != want.State || got.Loss != want.Loss || !got.Params.Equal(want.Params) {
+			if got := trials[i]; got.State != want.State || got.Loss != want.Loss || !got.Params.Equal(want.Params) ||
+				got.Cost != want.Cost || !slices.Equal(got.Reports, want.Reports) || !got.Finished.Equal(want.Finished) {
 				t.Fatalf("got %+v, want %+v", got, want)
 			}
 		}

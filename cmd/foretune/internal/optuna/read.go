@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/foretune/foretune/tuner"
 )
@@ -44,6 +46,7 @@ func Read(r io.Reader, name string, metric tuner.Metric) ([]tuner.Trial, error) 
 		case t.state != failed:
 			continue
 		}
+		t.describe(&out)
 		for k, other := range st.metricNames {
 			if k != objective && k < len(t.values) {
 				out.Metrics[other] = float64(t.values[k])
@@ -56,6 +59,22 @@ func Read(r io.Reader, name string, metric tuner.Metric) ([]tuner.Trial, error) 
 		trials = append(trials, out)
 	}
 	return trials, nil
+}
+
+// describe gives a trial its curve, and its times, which stand for its cost.
+func (t *trial) describe(out *tuner.Trial) {
+	steps := slices.Sorted(maps.Keys(t.curve))
+	for _, step := range steps {
+		out.Reports = append(out.Reports, tuner.Report{Step: step + max(1-steps[0], 0), Loss: float64(t.curve[step])}) // most count from 0
+	}
+	// The layout takes any fraction of a second, or none. A time that is missing stays zero.
+	out.Started, _ = time.ParseInLocation("2006-01-02T15:04:05", t.started, time.Local)
+	out.Finished, _ = time.ParseInLocation("2006-01-02T15:04:05", t.finished, time.Local)
+	if cost, exported := t.metrics["cost"]; exported {
+		out.Cost = cost
+	} else if !out.Started.IsZero() && out.Finished.After(out.Started) {
+		out.Cost = out.Finished.Sub(out.Started).Seconds()
+	}
 }
 
 func choose(studies []*study, name string) (*study, error) {

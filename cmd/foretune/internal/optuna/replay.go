@@ -3,10 +3,12 @@ package optuna
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 )
 
@@ -32,6 +34,12 @@ type entry struct {
 	Value  *number  `json:"value"`
 	Values []number `json:"values"`
 
+	Step         int            `json:"step"`
+	Intermediate number         `json:"intermediate_value"`
+	Curve        map[int]number `json:"intermediate_values"`
+	Started      string         `json:"datetime_start"`
+	Finished     string         `json:"datetime_complete"`
+
 	Params        map[string]number `json:"params"`
 	Distributions map[string]string `json:"distributions"`
 	ParamName     string            `json:"param_name"`
@@ -56,6 +64,9 @@ type trial struct {
 	values  []number
 	params  map[string]json.RawMessage
 	metrics map[string]float64
+	curve   map[int]number
+
+	started, finished string
 }
 
 // A storage is what a journal's lines add up to. An id is an index.
@@ -142,10 +153,12 @@ func (s *storage) apply(line []byte) error {
 	case op == setTrialParam:
 		return s.setParam(t, e.ParamName, e.ParamValue, e.Distribution)
 	case op == setTrialState:
-		t.state = e.State
+		t.state, t.started, t.finished = e.State, cmp.Or(e.Started, t.started), e.Finished
 		if e.Values != nil {
 			t.values = e.Values
 		}
+	case op == setTrialIntermediateValue:
+		t.curve[e.Step] = e.Intermediate
 	case op == setTrialUserAttr:
 		t.setMetrics(e.UserAttr)
 	}
@@ -156,7 +169,9 @@ func (s *storage) create(st *study, e entry) error {
 	if len(s.trials) == maxTrials {
 		return fmt.Errorf("more than %d trials", maxTrials)
 	}
-	t := &trial{state: e.State, values: e.Values, params: map[string]json.RawMessage{}, metrics: map[string]float64{}}
+	t := &trial{state: e.State, values: e.Values, params: map[string]json.RawMessage{}, metrics: map[string]float64{}, curve: map[int]number{}}
+	t.started, t.finished = e.Started, e.Finished
+	maps.Copy(t.curve, e.Curve)
 	if e.Value != nil {
 		t.values = []number{*e.Value}
 	}

@@ -33,6 +33,10 @@ func (s Summary) Text(w io.Writer) error {
 	if best := s.Result.Best; best != nil {
 		s.best(&b, best)
 	}
+	if gain := report.Gain(s.Result); gain != "" {
+		linef(&b, "")
+		linef(&b, "%s", gain)
+	}
 	if believed := s.believed(); believed != nil && believed.Number != s.Result.Best.Number {
 		linef(&b, "")
 		linef(&b, "Allowing for noise, the model prefers trial %d. It gave %s; expect %s.",
@@ -145,12 +149,16 @@ func (s Summary) JSON(w io.Writer) error {
 	out := struct {
 		*record
 		Command    string             `json:"command,omitempty"`
+		Baseline   *record            `json:"baseline,omitempty"`
 		Believed   *believed          `json:"believed,omitempty"`
 		Importance map[string]float64 `json:"importance"`
 		Advice     []string           `json:"advice"`
 	}{
 		record: recordOf(s.Result, s.Result.Best), Command: s.Command,
 		Importance: map[string]float64{}, Advice: append(append([]string{}, report.Cautions(s.Result)...), s.Findings.Advice...),
+	}
+	if t := s.Result.Baseline; t != nil {
+		out.Baseline = recordOf(s.Result, t)
 	}
 	if t := s.believed(); t != nil {
 		out.Believed = &believed{recordOf(s.Result, t), estimateOf(s.Model.Expected)}

@@ -302,3 +302,34 @@ func BenchmarkLoad(b *testing.B) {
 		})
 	}
 }
+
+func TestGuessesRolesAndDistributions(t *testing.T) {
+	f := mustParse(t, `
+parameters:
+  a: {type: float, min: 1e-6, max: 1, log: true, zero: true, guess: 0, role: weight-decay}
+  b: {type: float, min: 1e-6, max: 1, log: true, normal: {median: 1, factor: 2.718281828459045}, guess: "3e-4"}
+  c: {type: int, min: 0, max: 9, normal: {mean: 3, deviation: 2}, guess: 4}
+  d: {type: float, min: 0, max: 1, beta: {a: 2, b: 5}}
+  e: {type: choice, values: [null, 5], weights: [3, 1], guess: null}
+first: [{d: 0.5}]`)
+	want := `[{"name":"a","type":"float","min":0.000001,"max":1,"log":true,"zero":true,"role":"weight-decay","guess":[0.0]},` +
+		`{"name":"b","type":"float","min":0.000001,"max":1,"log":true,"normal":{"mean":0,"deviation":1},"guess":[0.0003]},` +
+		`{"name":"c","type":"int","max":9,"normal":{"mean":3,"deviation":2},"guess":[4]},` +
+		`{"name":"d","type":"float","max":1,"beta":{"a":2,"b":5}},` +
+		`{"name":"e","type":"choice","values":[null,5],"weights":[3,1],"guess":[null]}]`
+	if got, _ := json.Marshal(f.Space); string(got) != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+	one := func(keys string) string { return "\nparameters: {x: {type: float, min: 1, max: 9, " + keys + "}}" }
+	wantErrors(t, map[string]string{
+		one("guess: 10"):                                   `s.yaml:2: parameter "x": its guess must be a number from 1 to 9`,
+		one("guess: [1, 2]"):                               "s.yaml:2: parameters.x.guess: want",
+		one("role: learning_rat"):                          "learning-rate",
+		one("role: activation"):                            "s.yaml:2: parameters.x: the role activation is not for",
+		one("zero: true"):                                  "on a log scale",
+		one("log: true, normal: {mean: 3, deviation: 1}"):  "of the value or of its logarithm",
+		one("log: true, normal: {median: 3, factor: 0.5}"): "above 1",
+		one("normal: {mean: 3}"):                           "deviation",
+		one("guess: 2") + "\nfirst: [{}]":                  "s.yaml:3: first",
+	})
+}
