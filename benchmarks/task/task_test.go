@@ -1,6 +1,7 @@
 package task
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/foretune/foretune/internal/planner"
+	"github.com/foretune/foretune/searchspace"
 )
 
 var model = &planner.FixedModel{Lengthscale: 0.1, Variance: 4}
@@ -55,13 +57,17 @@ func TestANarrowedTableIsScaledByWhatItCanReach(t *testing.T) {
 		return losses
 	}
 	rows := &table{axes: grid.Dims, points: slices.Collect(grid.Points()), losses: lossesOf(grid)}
+	for i, axis := range grid.Dims {
+		rows.parameters = append(rows.parameters, searchspace.Definition{Name: fmt.Sprint(i), Type: searchspace.TypeOrdinal, Values: []any{0, 1, 2, 3, 4, 5, 6, 7, 8, 9}[:axis.Levels]})
+	}
 	rows.index()
 	whole := rows.task()
 	source, cut := Narrowed([]Source{{"a/b", func(int) *Task { return whole }}})[0], 0
 	for seed := range 30 {
 		part := source.Make(seed)
 		losses := slices.Sorted(slices.Values(lossesOf(part)))
-		if losses[0] != part.Least || losses[len(losses)/2] != part.Typical || part.Dims[2] != whole.Dims[2] {
+		if losses[0] != part.Least || losses[len(losses)/2] != part.Typical || part.Dims[2] != whole.Dims[2] ||
+			part != whole && len(part.Space.Definitions()[0].Values) != part.Dims[0].Levels {
 			t.Errorf("%v runs from %v to %v, but its losses are %v", part.Dims, part.Least, part.Typical, losses)
 		}
 		if len(losses) < len(rows.points) {
