@@ -15,6 +15,9 @@ func Gain(result *tuner.Result) string {
 		return ""
 	}
 	yours := fmt.Sprintf("Your own configuration, trial %d,", own.Number)
+	if own.Partial {
+		yours = fmt.Sprintf("Trial %d, with your values and foretune's for the rest,", own.Number)
+	}
 	gave := fmt.Sprintf("%s gave %s %s", yours, metric, text.Number(own.Loss, 6))
 	gain := sign(result) * (own.Loss - best.Loss)
 	switch {
@@ -24,8 +27,6 @@ func Gain(result *tuner.Result) string {
 		return yours + " was stopped early, so it has no final " + metric + " to compare."
 	case !finite(own.Loss):
 		return yours + " diverged."
-	case own.Outside:
-		return gave + ", but lies outside today's space."
 	case !own.Eligible:
 		return gave + ", but does not meet the bounds."
 	case gain <= 0:

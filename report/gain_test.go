@@ -28,7 +28,10 @@ func TestGain(t *testing.T) {
 		{tuner.Minimize, &tuner.Trial{Number: 1, State: tuner.Complete, Loss: math.NaN()}, 2, yours + "diverged."},
 		{tuner.Minimize, &tuner.Trial{Number: 1, State: tuner.Stopped, Loss: 9}, 2, yours + "was stopped early, so it has no final m to compare."},
 	} {
-		result := &tuner.Result{Config: tuner.Config{Metric: tuner.Metric{Name: "m", Goal: c.goal}}, Baseline: c.own, Best: complete(c.best)}
+		result := &tuner.Result{Config: tuner.Config{Metric: tuner.Metric{Name: "m", Goal: c.goal}}, Best: complete(c.best)}
+		if c.own != nil {
+			result.Baseline = &tuner.Baseline{Trial: c.own}
+		}
 		if got := Gain(result); got != c.want {
 			t.Errorf("got %q, want %q", got, c.want)
 		}

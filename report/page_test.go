@@ -63,7 +63,7 @@ func TestInChromium(t *testing.T) {
 		b.check(t, play(t, openStudy(t, space, budget), 30, func(p searchspace.Params) float64 { return number(p, "wd") + number(p, "x") }))
 		b.want(t, `[...document.querySelectorAll('#coverage h4')].map(h => h.innerText).sort().join()`, "wd weight-decay,x")
 		b.want(t, `placed(ranked.find(p => p.zero), parameterScale(ranked.find(p => p.zero))).length`, 30)
-		b.want(t, `document.querySelector('#best-note').innerText.startsWith('Your own configuration, trial 1,')`, true)
+		b.want(t, `document.querySelector('#best-note').innerText.startsWith('Trial 1, with your values')`, true)
 	})
 	t.Run("markup", b.testMarkup)
 	t.Run("controls", b.testControls)

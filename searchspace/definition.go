@@ -127,6 +127,8 @@ func (d Definition) validateNumber() error {
 		return fmt.Errorf("the range %v to %v is not finite; narrow it", d.Min, d.Max)
 	case d.Min > d.Max:
 		return fmt.Errorf("min %s is above max %s; swap them", bare(d.Min), bare(d.Max))
+	case d.Log && d.Min <= 0 && d.Zero:
+		return fmt.Errorf("min is the least value above 0, so it cannot be %s; raise it", bare(d.Min))
 	case d.Log && d.Min <= 0:
 		return fmt.Errorf("a log scale needs min above 0, not %s; raise min, and set zero if 0 should be tried too", bare(d.Min))
 	case d.Zero && (!d.Log || d.Min == d.Max):

@@ -21,7 +21,7 @@ func (s *Space) Guesses() map[string]any {
 }
 
 // Partial checks that some values can be part of a configuration of s, predicates aside.
-// It returns their coordinates, with NaN on the other axes.
+// It returns their coordinates and any that follow from them, with NaN on the other axes.
 func (s *Space) Partial(values map[string]any) ([]float64, error) {
 	x, needs := slices.Repeat([]float64{math.NaN()}, len(s.searched)), needs{}
 	if err := s.checkNames(values); err != nil {
@@ -41,6 +41,16 @@ func (s *Space) Partial(values map[string]any) ([]float64, error) {
 		}
 		if d.axis >= 0 {
 			x[d.axis] = u
+		}
+		for _, g := range d.gates { // a constant has no axis that could show it to be active
+			if d.axis < 0 {
+				needs[g.parent] = needs[g.parent][:1]
+			}
+		}
+	}
+	for d, levels := range needs {
+		if len(levels) == 1 && d.axis >= 0 && math.IsNaN(x[d.axis]) {
+			x[d.axis] = d.position(levels[0])
 		}
 	}
 	return x, nil

@@ -2,6 +2,7 @@ package searchspace_test
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"testing"
 
@@ -63,7 +64,14 @@ func TestPartialAgreesWithTheConfigurations(t *testing.T) {
 			t.Fatalf("%v gives %v", values, err)
 		}
 		for i, u := range x {
-			if v, given := values[fmt.Sprint(i)].(int); given == math.IsNaN(u) || given && u != (float64(v)+0.5)/3 {
+			v, given := values[fmt.Sprint(i)].(int)
+			for other := range 3 { // a coordinate that was not given must be the only one possible
+				with := maps.Clone(values)
+				if with[fmt.Sprint(i)] = other; !given && !math.IsNaN(u) && possible(with) != (other == int(3*u)) {
+					t.Fatalf("%v does not imply %v", values, x)
+				}
+			}
+			if given && u != (float64(v)+0.5)/3 {
 				t.Fatalf("%v lies at %v", values, x)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/foretune/foretune/internal/journal"
@@ -53,8 +54,7 @@ var errSkipped = errors.New("a wish cannot be granted")
 type proposal struct {
 	params  searchspace.Params
 	probe   bool
-	first   bool // the user has asked for it, or for a part of it
-	stopped int  // the number of the trial to return to, or 0
+	stopped int // the number of the trial to return to, or 0
 }
 
 // start begins the trial whose turn it is, else the proposal. It returns nothing if there is no new one to begin.
@@ -93,7 +93,7 @@ func (s *Study) startNext(next *proposal) (*study.Trial, error) {
 	}
 	switch w := s.nextWish(); {
 	case w != nil && w.whole != nil:
-		return s.begin(proposal{params: *w.whole, first: true})
+		return s.begin(proposal{params: *w.whole})
 	case next == nil:
 	case next.stopped > 0:
 		return s.rerun(journal.Return, next.stopped)
@@ -117,7 +117,7 @@ func (s *Study) begin(p proposal) (*study.Trial, error) {
 		}
 	}
 	err := s.commit(&journal.Event{
-		Kind: journal.Start, Trial: number, Params: &p.params, Slot: s.freeSlot(), Probe: p.probe, First: p.first,
+		Kind: journal.Start, Trial: number, Params: &p.params, Slot: s.freeSlot(), Probe: p.probe,
 		// Each ID is drawn afresh, so that even a copy of this study never shares a new one with it.
 		ID:   fmt.Sprintf("%016x-%d", rand.Uint64(), number),
 		Seed: int64(rand.New(rand.NewPCG(uint64(s.given.Seed), uint64(number))).Int32()),
@@ -176,10 +176,11 @@ func (s *Study) decide(attempt int) (proposal, error) {
 	switch {
 	case w != nil && err == nil && reason == "":
 		params, err := w.complete(s.state.Space, move.X)
-		return proposal{params: params, first: true}, err
+		return proposal{params: params}, err
 	case w != nil:
-		s.given.Logger.Warn("a configuration to try first is skipped: no new trial that the space and the budget allow has its values", "values", w.values)
-		s.first = s.first[1:]
+		s.given.Logger.Warn("a configuration to try first is skipped: no new trial that the space and the budget allow has its values", "values", study.Params(w.values))
+		skipped := *w
+		s.first = slices.DeleteFunc(s.first, func(other wish) bool { return other.whole == nil && skipped.metBy(other.x) })
 		return proposal{}, errSkipped
 	case reason != "":
 		s.exhausted = reason == ReasonExhausted

@@ -20,7 +20,7 @@ func filled(b *testing.B, config Config, n, reports int) (*Study, *searchspace.S
 	planned, disk := s.planner, s.journal
 	quick, err := trials(1).planner(space, planner.Options{})
 	must(b, err)
-	s.planner, s.journal = script{decider: quick}, hasty{disk}
+	s.planner, s.journal = script{decider: quick}, unsynced{disk}
 	rng := rand.New(rand.NewPCG(1, 2))
 	for range n {
 		trial := ask(b, s)

@@ -40,6 +40,8 @@ type Config struct {
 
 	// Dir is the folder of the journal and of each trial's files. Empty keeps nothing.
 	Dir string
+	// NoSync does not wait for the disk, so a loss of power can lose results. It is for a Dir that is only temporary.
+	NoSync bool
 	// Version labels the user's code and data, and Trainer the command that trains. A resume compares both.
 	Version, Trainer string
 	// Inputs holds, by name, a digest of anything else that results depend on, such as a script.

@@ -72,7 +72,11 @@ func (c Config) recollect(trials []Trial) (results []journal.Prior) {
 func (s *Study) inherit(old *study.State) {
 	old.Tally()
 	was := resultOf(old, false, old.Elapsed, nil)
-	sign := journal.Float(was.Config.Metric.signed(s.given.Metric.signed(1))) // so that what was good stays so, if the goal has turned
+	// From a loss to an accuracy, what was good stays so. If only the goal has turned, the old one was a mistake.
+	sign := journal.Float(1)
+	if was, is := was.Config.Metric, s.given.Metric; was.Name != is.Name && was.Goal != is.Goal {
+		sign = -1
+	}
 	s.inherited = append([][]journal.Prior{was.Config.recollect(was.Trials)}, study.Aside(old.Prior)...)
 	for _, results := range s.inherited {
 		for i := range results {
@@ -83,7 +87,11 @@ func (s *Study) inherit(old *study.State) {
 			}
 		}
 	}
-	s.notef("The new study learns from its %s.", text.Count(len(s.inherited[0]), "result"))
+	if slices.ContainsFunc(was.Trials, func(t Trial) bool { return t.State == Complete && finite(t.Loss) }) {
+		s.notef("The new study learns from its %s.", text.Count(len(s.inherited[0]), "result"))
+	} else {
+		s.notef("It has no complete trial with a finite loss, so there is nothing to learn from it.")
+	}
 }
 
 // notePrior says what the model cannot learn from the results to start from. Names that differ are the usual cause.

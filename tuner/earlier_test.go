@@ -103,10 +103,10 @@ func TestAnEarlierSpaceMayDiffer(t *testing.T) {
 	}
 	config.Strategy = Strategy{}
 	s := open(t, spaceOf(searchspace.Float("x", 0, 0.5), searchspace.Ordinal("batch", 16, 32), searchspace.Choice("kind", "a", "b"), searchspace.Float("z", 0, 1)), config)
-	says(t, strings.Join(s.Notes(), " "), "2 cannot be placed", `["z"]`)
+	says(t, strings.Join(s.Notes(), " "), "1 cannot be placed", `["z"]`)
 	placed := s.Result().earlier[0].Finished
-	equal(t, "their points", fmt.Sprint(placed[0].X, placed[1].X), "[2 0.25 0.25 NaN] [2 0.75 0.25 NaN]")
-	equal(t, "the first trial", ask(t, s).Params.String(), "x=0.5 batch=16 kind=a z=0.5")
+	equal(t, "their points", fmt.Sprint(placed[0].X, placed[1].X, placed[2].X), "[NaN 0.25 0.25 NaN] [NaN 0.75 0.25 NaN] [NaN 0.75 0.25 NaN]")
+	equal(t, "the first trial", ask(t, s).Params.String(), "x=0.25 batch=16 kind=a z=0.5")
 }
 
 func TestRetuningLearnsFromEveryStudyThatItSetAside(t *testing.T) {
@@ -127,10 +127,21 @@ func TestRetuningLearnsFromEveryStudyThatItSetAside(t *testing.T) {
 	equal(t, "the lessons after a plain resume", lessons(s.Result()), "[[1] [0]]")
 	must(t, s.Close())
 
-	config.Resume, config.Metric.Goal = Retune, Maximize
+	config.Resume, config.Metric = Retune, Metric{Name: "accuracy", Goal: Maximize}
 	s = open(t, line, config)
-	equal(t, "the lessons, as losses, once the goal has turned", lessons(s.Result()), "[[2] [1] [0]]")
+	equal(t, "the lessons, as losses, once it is an accuracy", lessons(s.Result()), "[[2] [1] [0]]")
 	must(t, s.Close())
+
+	config.Metric.Goal = Minimize
+	s = open(t, line, config)
+	equal(t, "the lessons once only the goal has turned", lessons(s.Result()), "[[-2] [-1] [-0]]")
+	says(t, strings.Join(s.Notes(), " "), "nothing to learn")
+	must(t, s.Close())
+
+	damaged := config
+	damaged.Dir = folderWith(t, bytes.Replace(journalOf(t, config.Dir), []byte("accuracy"), []byte("accuracx"), 1))
+	_, err := Open(line, damaged)
+	fails(t, err, nil, "cannot be learned from", "line 2")
 
 	config.Resume = StartFresh
 	equal(t, "the lessons after a fresh start", lessons(open(t, line, config).Result()), "[]")

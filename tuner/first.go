@@ -18,7 +18,7 @@ type wish struct {
 	after  int                 // how many of the earlier wishes would satisfy this one too
 }
 
-// wishes returns the space's guesses, if no entry of c.First holds them all, and then those entries.
+// wishes returns the space's guesses, or the entry of c.First that holds them all, and then the other entries.
 func (c Config) wishes(space *searchspace.Space) ([]wish, error) {
 	wishes := make([]wish, len(c.First))
 	for i, values := range c.First {
@@ -32,9 +32,11 @@ func (c Config) wishes(space *searchspace.Space) ([]wish, error) {
 		if err != nil {
 			return nil, fmt.Errorf("the guesses: %w", err)
 		}
-		if !slices.ContainsFunc(wishes, func(w wish) bool { return guess.metBy(w.x) }) {
-			wishes = slices.Insert(wishes, 0, guess)
+		if i := slices.IndexFunc(wishes, func(w wish) bool { return guess.metBy(w.x) }); i >= 0 {
+			guess = wishes[i]
+			wishes = slices.Delete(wishes, i, i+1)
 		}
+		wishes = slices.Insert(wishes, 0, guess)
 	}
 	for i := range wishes {
 		for _, earlier := range wishes[:i] {
@@ -72,13 +74,18 @@ func (w *wish) metBy(x []float64) bool {
 	return true
 }
 
-// granted reports whether a trial has been started for w, or would do as well.
-func (w *wish) granted(s *study.State) bool {
+// trial returns the one that has been started for w, or that would do as well; or nil.
+func (w *wish) trial(s *study.State) *study.Trial {
+	var trials []*study.Trial
 	if w.whole != nil {
-		trials, _ := s.At(*w.whole)
-		return len(trials) > w.after
+		trials, _ = s.At(*w.whole)
+	} else {
+		trials = s.Where(w.metBy)
 	}
-	return s.Count(w.metBy) > w.after
+	if len(trials) <= w.after {
+		return nil
+	}
+	return trials[w.after]
 }
 
 // complete returns the configuration at a point that meets w, with w's values exactly as they were given.
@@ -92,7 +99,7 @@ func (w *wish) complete(space *searchspace.Space, x []float64) (searchspace.Para
 
 // nextWish returns the first wish that is still to be tried, or nil. A probe comes before it. The caller holds mu.
 func (s *Study) nextWish() *wish {
-	for len(s.first) > 0 && s.first[0].granted(&s.state) {
+	for len(s.first) > 0 && s.first[0].trial(&s.state) != nil {
 		s.first = s.first[1:]
 	}
 	if len(s.first) == 0 || s.state.NeedsProbe(s.freeSlot()) {
@@ -103,28 +110,40 @@ func (s *Study) nextWish() *wish {
 
 func (s *Study) noteRepeats() {
 	for _, w := range s.first {
-		if w.whole != nil && w.after > 0 && !w.granted(&s.state) {
+		if w.whole != nil && w.after > 0 && w.trial(&s.state) == nil {
 			s.notef("%s is listed more than once to try first, so it runs again, with another seed.", w.whole)
 			return
 		}
 	}
 }
 
-// baseline returns the best of the user's own trials that have ended, or the first of them if none has a loss.
-func (r *Result) baseline() (own *Trial) {
-	merit := func(t *Trial) []float64 {
+// A Baseline is the trial of one of the user's own configurations: the space's guesses, or one of [Config.First].
+type Baseline struct {
+	*Trial       // it has ended, but may have failed
+	Partial bool // the user gave only some of its values
+}
+
+// baseline returns the best of the user's own trials, or nil. One that is all their own comes before any other.
+func (r *Result) baseline(s *study.State) *Baseline {
+	merit := func(b *Baseline) []float64 {
+		partial := map[bool]float64{true: 1}[b.Partial]
 		switch {
-		case t.Eligible:
-			return []float64{0, r.Config.Metric.signed(t.Loss)}
-		case t.State == Complete && finite(t.Loss):
-			return []float64{1, r.Config.Metric.signed(t.Loss)}
+		case b.Eligible:
+			return []float64{partial, 0, r.Config.Metric.signed(b.Loss)}
+		case b.State == Complete && finite(b.Loss):
+			return []float64{partial, 1, r.Config.Metric.signed(b.Loss)}
 		}
-		return []float64{2}
+		return []float64{partial, 2}
 	}
-	for i := range r.Trials {
-		if t := &r.Trials[i]; t.First && t.State != Running && (own == nil || slices.Compare(merit(t), merit(own)) < 0) {
-			own = t
+	var own []*Baseline
+	wishes, _ := r.Config.wishes(r.Space) // they were checked when the study was opened
+	for _, w := range wishes {
+		if t := w.trial(s); t != nil && t.State != study.Running {
+			own = append(own, &Baseline{r.trial(t.Number), w.whole == nil})
 		}
 	}
-	return own
+	if own == nil {
+		return nil
+	}
+	return slices.MinFunc(own, func(a, b *Baseline) int { return slices.Compare(merit(a), merit(b)) })
 }

@@ -21,12 +21,11 @@ func TestGuessesAndPartsOfConfigurationsComeFirst(t *testing.T) {
 	for _, strategy := range []string{"rollout", "random"} {
 		config := kept(t, 9)
 		config.Strategy.Name, config.First = strategy, []map[string]any{{"beta": 0.25}, {"n": 7}, {"n": 7}}
-		for i, want := range []string{"x=0.3333333333333333 optimizer=sgd momentum=0.9", "optimizer=adam beta=0.25", "n=7", "n=7", ""} {
+		for i, want := range []string{"x=0.3333333333333333 optimizer=sgd momentum=0.9", "optimizer=adam beta=0.25", "n=7", "n=7"} {
 			s := open(t, space, config) // a resume knows which have run
 			play(t, s, lossOf(float64(i)))
 			trial := s.Result().Trials[i]
 			says(t, trial.Params.String(), want)
-			equal(t, fmt.Sprint("that trial ", i+1, " is the user's"), trial.First, want != "")
 			must(t, s.Close())
 		}
 	}
@@ -34,9 +33,9 @@ func TestGuessesAndPartsOfConfigurationsComeFirst(t *testing.T) {
 
 func TestAGuessThatIsListedFirstRunsOnce(t *testing.T) {
 	config := trials(2)
-	config.First = []map[string]any{{"x": 0.25}}
+	config.First = []map[string]any{{"x": 0.9}, {"x": 0.25}}
 	result := run(t, spaceOf(x.Guess(0.25)), bowl, config)
-	equal(t, "the user's trials", fmt.Sprint(result.Trials[0].First, result.Trials[1].First), "true false")
+	equal(t, "the trials", fmt.Sprint(result.Trials[0].Params, result.Trials[1].Params), "x=0.25 x=0.9")
 }
 
 func TestARepeatRunsAgainAndSaysSo(t *testing.T) {
@@ -49,7 +48,7 @@ func TestARepeatRunsAgainAndSaysSo(t *testing.T) {
 	must(t, s.Close())
 
 	config.Budget.Trials = 3
-	equal(t, "that a resume adds a third", run(t, line, bowl, config).Trials[2].First, false)
+	equal(t, "that a resume adds a third", run(t, line, bowl, config).Trials[2].Params.Equal(a.Params), false)
 }
 
 func TestAWishThatCannotBeMetIsRefusedOrSkipped(t *testing.T) {
@@ -68,7 +67,7 @@ func TestAWishThatCannotBeMetIsRefusedOrSkipped(t *testing.T) {
 	config, log := trials(3), new(strings.Builder)
 	config.First, config.Logger = []map[string]any{{"x": 0.75}, {"x": 0.25}}, slog.New(slog.NewTextHandler(log, nil))
 	equal(t, "the first trial's x", x.Get(ask(t, open(t, space.Where(low), config)).Params), 0.25)
-	says(t, log.String(), "skipped", "x:0.75")
+	says(t, log.String(), "skipped", "x=0.75")
 }
 
 func TestTheBaselineIsTheUsersBestTrial(t *testing.T) {
@@ -83,6 +82,28 @@ func TestTheBaselineIsTheUsersBestTrial(t *testing.T) {
 		play(t, s, c.Outcome)
 		equal(t, fmt.Sprint("the baseline after trial ", i+1), read(t, config.Dir).Baseline.Number, c.want)
 	}
+}
+
+func TestTheBaselineFollowsTodaysWishes(t *testing.T) {
+	config, space := kept(t, 3), spaceOf(x, optimizer)
+	config.First = []map[string]any{{"x": 0.3}, {"x": 0.9, "optimizer": "sgd"}}
+	own := run(t, space, bowl, config).Baseline
+	equal(t, "the baseline beside a better trial that was filled in", fmt.Sprint(own.Number, own.Partial), "2 false")
+	config.First = config.First[:1]
+	own = run(t, space, bowl, config).Baseline
+	equal(t, "the baseline after an edit", fmt.Sprint(own.Number, own.Partial), "1 true")
+}
+
+func TestWhatAWishImpliesIsPinned(t *testing.T) {
+	parameters := []searchspace.Parameter{x, optimizer, searchspace.Const("k", 3).When(optimizer.Is("lion", "adam"))}
+	config := trials(1)
+	config.First = []map[string]any{{"k": 3, "x": 0.2}}
+	for i := range 8 {
+		parent := searchspace.Int(fmt.Sprint("parent", i), 1, 8)
+		parameters, config.First[0][fmt.Sprint("child", i)] = append(parameters, parent, searchspace.Int(fmt.Sprint("child", i), 1, 8).When(parent.Is(2))), 5
+	}
+	says(t, ask(t, open(t, spaceOf(parameters...), config)).Params.String(), "x=0.2", "k=3", "child7=5")
+	fails(t, Config{StepsFrom: "n"}.Validate(spaceOf(searchspace.Int("n", 1, 9).Log().OrZero())), nil, "from 1")
 }
 
 func TestRolesLeadTheFirstTrial(t *testing.T) {

@@ -44,7 +44,9 @@ func (s *Study) load() (err error) {
 		return err
 	}
 	awaitOrphans(s.state.Dir, s.state.Unfinished)
-	s.journal = writer
+	if s.journal = writer; s.given.NoSync {
+		s.journal = unsynced{writer}
+	}
 	s.release = func() error { return errors.Join(writer.Close(), lock.Release()) }
 	return nil
 }
@@ -65,7 +67,10 @@ func (s *Study) setStudyAside() error {
 		return nil
 	}
 	var old study.State
-	_ = journal.Read(s.state.Dir, old.Apply) // a damaged study can be set aside too
+	// A damaged study can be set aside too, but not passed off as learned from.
+	if err := journal.Read(s.state.Dir, old.Apply); err != nil && s.given.Resume == Retune {
+		return fmt.Errorf("the old study cannot be learned from; mend it, or start fresh: %w", err)
+	}
 	awaitOrphans(s.state.Dir, old.Unfinished)
 	s.abandoned = old.Unfinished
 

@@ -25,7 +25,7 @@ func Preview(space *searchspace.Space, config Config) (*Result, error) {
 	return inspect(config.Dir, func(s *study.State) error {
 		s.Tally()
 		s.Rejudge(space, held(s, space), config.settings().Bounds)
-		s.Settings.Range = config.settings().Range
+		s.Settings.Range, s.Settings.First = config.settings().Range, config.settings().First
 		_, err := staleness(s, config.withDefaults())
 		return err
 	})

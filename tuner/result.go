@@ -15,11 +15,11 @@ import (
 // A Result is a study at one moment. It does not change as the study goes on.
 type Result struct {
 	Space  *searchspace.Space
-	Config Config  // with defaults filled in; from [Read], without First, Prior and Progress
+	Config Config  // with defaults filled in; from [Read], without Prior and Progress
 	Trials []Trial // by rising number; a resume that forgets failures leaves a gap
 	Best   *Trial  // points into Trials; if it is nil, [Result.Err] says why
-	// Baseline is the best of the user's own trials that have ended, or nil; see [Trial.First]. It may have failed.
-	Baseline *Trial
+	// Baseline is the best of the user's own trials that have ended, or nil.
+	Baseline *Baseline
 	Spent    Spent
 	Reason   Reason // why the study ended; empty while it goes on
 	Live     bool   // the study is open, in this process or another
@@ -46,7 +46,7 @@ func resultOf(s *study.State, live bool, elapsed time.Duration, cause error) *Re
 	if best := s.Winner(); best != nil {
 		r.Best = r.trial(best.Number)
 	}
-	r.Baseline = r.baseline()
+	r.Baseline = r.baseline(s)
 	fallback := ReasonInterrupted
 	if live {
 		fallback = ""

@@ -257,11 +257,6 @@ func TestAJournalFailureEndsTheRunAndFailsNoTrial(t *testing.T) {
 	}
 }
 
-// A hasty journal skips the syncs, which would take most of a long test's time.
-type hasty struct{ recorder }
-
-func (hasty) Sync() error { return nil }
-
 func TestTenThousandTrialsOfTroubleLoseAndLeakNothing(t *testing.T) {
 	files := func() int { entries, _ := os.ReadDir("/dev/fd"); return len(entries) }
 	run(t, line, bowl, kept(t, 1)) // the runtime opens some files of its own, once
@@ -271,7 +266,7 @@ func TestTenThousandTrialsOfTroubleLoseAndLeakNothing(t *testing.T) {
 	config := kept(t, n)
 	config.Parallel, config.Timeout, config.Grace = 4, time.Hour, 10*time.Millisecond
 	s := open(t, line, config)
-	s.journal = hasty{s.journal}
+	s.journal = unsynced{s.journal}
 	hung := make(chan bool)
 	result, err := s.Run(t.Context(), trainerFunc(func(_ context.Context, trial *sdk.Trial) (float64, error) {
 		switch trial.Number % 100 {

@@ -13,6 +13,7 @@ import (
 	"github.com/foretune/foretune/internal/journal"
 	"github.com/foretune/foretune/internal/planner"
 	"github.com/foretune/foretune/internal/role"
+	"github.com/foretune/foretune/internal/study"
 	"github.com/foretune/foretune/searchspace"
 )
 
@@ -87,7 +88,7 @@ func (c Config) validateStepsFrom(space *searchspace.Space) error {
 			continue
 		}
 		listed := len(d.Values) > 0 && !slices.ContainsFunc(d.Values, func(v any) bool { n, ok := v.(int); return !ok || n < 1 })
-		if len(d.When) > 0 || !listed && (d.Type != searchspace.TypeInt || d.Min < 1) {
+		if len(d.When) > 0 || !listed && (d.Type != searchspace.TypeInt || d.Min < 1 || d.Zero) {
 			return fmt.Errorf("steps is the parameter %q, so that must always be active, and a whole number from 1", d.Name)
 		}
 		return nil
@@ -142,6 +143,7 @@ func (c Config) settings() *journal.Settings {
 		Strategy: journal.Strategy(c.Strategy), Model: (*journal.Model)(c.Model),
 		Bounds: mapValues(c.Bounds, Bound.stored), Range: mapPointer(c.Range, Bound.stored),
 		Target: c.Stop.Target, MinGain: c.Stop.MinGain, Version: c.Version, Trainer: c.Trainer, Inputs: c.Inputs,
+		First: mapSlice(c.First, study.Params),
 	}
 }
 
@@ -154,6 +156,7 @@ func configOf(s *journal.Settings) Config {
 		Strategy: Strategy(s.Strategy), Model: (*FixedModel)(s.Model),
 		Bounds: mapValues(s.Bounds, boundOf), Range: mapPointer(s.Range, boundOf),
 		Stop: Stop{s.Target, s.MinGain}, Version: s.Version, Trainer: s.Trainer, Inputs: s.Inputs,
+		First: mapSlice(s.First, searchspace.Params.Map),
 	}
 }
 
@@ -162,6 +165,13 @@ func (b Bound) stored() journal.Bound {
 }
 
 func boundOf(b journal.Bound) Bound { return Bound{float64(b.Min), float64(b.Max)} }
+
+func mapSlice[A, B any](from []A, convert func(A) B) (to []B) {
+	for _, item := range from {
+		to = append(to, convert(item))
+	}
+	return to
+}
 
 func mapPointer[A, B any](from *A, convert func(A) B) *B {
 	if from == nil {

@@ -61,6 +61,10 @@ type recorder interface {
 	Sync() error
 }
 
+type unsynced struct{ recorder }
+
+func (unsynced) Sync() error { return nil }
+
 type discard struct{}
 
 func (discard) Append(*journal.Event) error { return nil }

@@ -44,7 +44,6 @@ type Trial struct {
 	Started  time.Time // its latest run; after any queue, once it has finished
 	Finished time.Time // zero while Running
 
-	First       bool // it is the user's own: from the space's guesses, or from [Config.First]
 	Added       bool // it came from [Study.Add], and spent no budget
 	Interrupted bool // it is Running, but nothing is training it; a resume runs it again
 	Outside     bool // its configuration is not in today's space
@@ -56,7 +55,7 @@ func publish(s *study.State, t *study.Trial, withReports bool) Trial {
 	trial := Trial{
 		Number: t.Number, ID: t.ID, Study: s.Name, State: State(t.State), Params: t.Params, Seed: t.Seed, Slot: t.Slot, Steps: t.Steps, StoppedAt: t.StoppedAt(),
 		Loss: t.Loss, Metrics: t.Metrics, Error: t.Error, Cost: t.Cost, Share: t.Share, Started: t.Started, Finished: t.Finished,
-		First: t.First, Added: t.Added, Interrupted: t.Interrupted, Outside: t.Outside, Eligible: t.Eligible,
+		Added: t.Added, Interrupted: t.Interrupted, Outside: t.Outside, Eligible: t.Eligible,
 	}
 	if !t.Added {
 		trial.Dir = trialDir(s.Dir, t.Number)

@@ -48,7 +48,6 @@ type Event struct {
 	Slot   int                 `json:"slot,omitzero"`
 	Params *searchspace.Params `json:"params,omitzero"`
 	Probe  bool                `json:"probe,omitzero"` // it starts beside a configuration that has worked
-	First  bool                `json:"first,omitzero"` // it is the user's own
 
 	State   string           `json:"state,omitzero"`
 	Step    int              `json:"step,omitzero"`
@@ -77,26 +76,27 @@ type Event struct {
 
 // Settings are the part of a study's configuration that readers and resumes need. Times are in seconds.
 type Settings struct {
-	Trials    int               `json:"trials,omitzero"`
-	Cost      float64           `json:"cost,omitzero"`
-	Time      float64           `json:"time,omitzero"`
-	Seed      int64             `json:"seed"`
-	Metric    string            `json:"metric"`
-	Goal      string            `json:"goal"`
-	Summary   string            `json:"summary"`
-	Parallel  int               `json:"parallel"`
-	Steps     int               `json:"steps,omitzero"`
-	StepsFrom string            `json:"steps_from,omitzero"`
-	Range     *Bound            `json:"range,omitzero"`
-	Timeout   float64           `json:"timeout,omitzero"`
-	Strategy  Strategy          `json:"strategy,omitzero"`
-	Model     *Model            `json:"model,omitzero"`
-	Bounds    map[string]Bound  `json:"bounds,omitempty"`
-	Target    *float64          `json:"target,omitzero"`
-	MinGain   float64           `json:"min_gain,omitzero"`
-	Version   string            `json:"version,omitzero"`
-	Trainer   string            `json:"trainer,omitzero"`
-	Inputs    map[string]string `json:"inputs,omitempty"`
+	Trials    int                  `json:"trials,omitzero"`
+	Cost      float64              `json:"cost,omitzero"`
+	Time      float64              `json:"time,omitzero"`
+	Seed      int64                `json:"seed"`
+	Metric    string               `json:"metric"`
+	Goal      string               `json:"goal"`
+	Summary   string               `json:"summary"`
+	Parallel  int                  `json:"parallel"`
+	Steps     int                  `json:"steps,omitzero"`
+	StepsFrom string               `json:"steps_from,omitzero"`
+	Range     *Bound               `json:"range,omitzero"`
+	Timeout   float64              `json:"timeout,omitzero"`
+	Strategy  Strategy             `json:"strategy,omitzero"`
+	Model     *Model               `json:"model,omitzero"`
+	Bounds    map[string]Bound     `json:"bounds,omitempty"`
+	Target    *float64             `json:"target,omitzero"`
+	MinGain   float64              `json:"min_gain,omitzero"`
+	First     []searchspace.Params `json:"first,omitempty"` // whole or in part
+	Version   string               `json:"version,omitzero"`
+	Trainer   string               `json:"trainer,omitzero"`
+	Inputs    map[string]string    `json:"inputs,omitempty"`
 }
 
 // A Strategy is the planner's settings.

@@ -1,6 +1,6 @@
 // Package role says what a parameter is for, such as a learning rate or a dropout, and what that
 // suggests about the loss: how much the parameter matters, which way it leans, and where good values lie.
-// The roles are in table.go, and their spellings in names.go.
+// The roles are in table.go, their spellings in names.go, and what settles a vague name in context.go.
 package role
 
 import (
@@ -76,7 +76,7 @@ func Knots(d searchspace.Definition) []Knot {
 			all[k].Rank = float64(2*slices.Index(numbers, v)+1)/float64(len(numbers)) - 1
 		}
 	}
-	if _, coded := words(d.Name); coded { // only their order has the role's meaning
+	if coded(d.Name) { // only their order has the role's meaning
 		for k := range all {
 			all[k].Value = nil
 		}

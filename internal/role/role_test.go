@@ -14,8 +14,13 @@ import (
 	ss "github.com/foretune/foretune/searchspace"
 )
 
+// wide returns a parameter with a range that its name's role could have.
 func wide(name string) ss.Definition {
-	return ss.Definition{Name: name, Type: ss.TypeFloat, Min: 1e-8, Max: 10, Log: true}
+	d := ss.Definition{Name: name, Type: ss.TypeFloat, Min: 1e-8, Max: 10, Log: true}
+	if role := byName(name); role == "dropout" || role == "momentum" {
+		d.Max = 0.99
+	}
+	return d
 }
 
 func list(name string, values ...any) ss.Definition {
@@ -24,7 +29,7 @@ func list(name string, values ...any) ss.Definition {
 
 func TestUsualSpellings(t *testing.T) {
 	for want, names := range map[string]string{
-		"learning-rate": "lr LR learning_rate learning-rate learningRate model.optimizer.lr optim/lr actor_lr init_lr learning_rate_init lr0 max_lr mlp__learning_rate_init",
+		"learning-rate": "lr LR learning_rate learning-rate learningRate model.optimizer.lr optim/lr actor_lr init_lr learning_rate_init lr0 lr_backbone exp.lr max_lr mlp__learning_rate_init",
 		"weight-decay":  "weight_decay weight-decay wd optimizer.weight_decay l2 l2_reg alpha clf__alpha",
 		"batch-size":    "batch_size batch-size batchSize per_device_train_batch_size data.batch_size bs batch minibatch_size",
 		"dropout":       "dropout dropout_1 dropout-rate hidden_dropout_prob attention_dropout lora_dropout attn_pdrop drop",
@@ -37,7 +42,8 @@ func TestUsualSpellings(t *testing.T) {
 		"clip-norm":     "max_grad_norm gradient_clip_val clipnorm",
 		"entropy":       "ent_coef entropy_coeff",
 		"minor":         "warmup_steps warmup_epochs min_lr lr_decay seed",
-		"":              "x x0 color lr_factor dropout_schedule_power target_epsilon lora_alpha buffer_alpha steps vc 学习率 . _ 7 lr_scheduler",
+		"": "x x0 color lr_factor dropout_schedule_power target_epsilon lora_alpha buffer_alpha steps vc 学习率 . _ 7 lr_scheduler " +
+			"freeze_epochs early_stopping_epochs check_val_every_n_epoch swa_epoch_start num_frozen_layers beam_width bn_momentum warmup_bias_lr min_learning_rate one_minus_gae_lambda",
 	} {
 		for name := range strings.FieldsSeq(names) {
 			if got := Of([]ss.Definition{wide(name)})[name]; got != want {
@@ -74,13 +80,22 @@ func TestOtherParametersSettleAVagueName(t *testing.T) {
 		"map[learning_rate:shrinkage n_estimators:duration]":                            {wide("learning_rate"), wide("n_estimators")},
 		"map[depth:tree-depth l2_leaf_reg:tree-penalty]":                                {wide("depth"), wide("l2_leaf_reg")},
 		"map[C:inverse-penalty gamma:kernel-gamma]":                                     {wide("C"), wide("gamma"), between("epsilon", 0.01, 1)},
-		"map[gamma:discount]": {between("gamma", 0.9, 0.9999), between("scheduler.gamma", 0.9, 0.99), between("alpha", 0, 1)},
+		"map[gamma:discount]": {between("gamma", 0.9, 0.9999), between("StepLR.gamma", 0.9, 0.99), between("focal_gamma", 0.9, 1), between("alpha", 0, 1)},
 		"map[]":               {wide("gamma"), list("learning_rate", "constant", "adaptive"), given(wide("lr"), None), between("c", -1, 1)},
 		"map[a.lr:shrinkage b.lr:learning-rate max_depth:tree-depth units:width]": {
 			when(wide("a.lr"), "trees"), when(wide("max_depth"), "trees"), when(wide("b.lr"), "net"), when(wide("units"), "net"),
 		},
-		"map[lr:learning-rate max_depth:tree-depth x:dropout]": {given(wide("lr"), "learning-rate"), wide("max_depth"), given(wide("x"), "dropout")},
-		"map[act:activation lr_scheduler_type:schedule]":       {list("act", "relu", "tanh"), list("lr_scheduler_type", "cosine", "constant")},
+		"map[lr:learning-rate max_depth:tree-depth x:dropout]":                      {given(wide("lr"), "learning-rate"), wide("max_depth"), given(wide("x"), "dropout")},
+		"map[depth:tree-depth iterations:duration learning_rate:shrinkage]":         {wide("iterations"), wide("learning_rate"), wide("depth")},
+		"map[drop_rate:dropout lambda:tree-penalty lr:shrinkage num_leaves:leaves]": {wide("lr"), wide("drop_rate"), wide("num_leaves"), between("lambda", 0, 10)},
+		"map[eta:shrinkage max_depth:tree-depth]":                                   {wide("eta"), when(wide("max_depth"), "gbtree")},
+		"map[gamma:kernel-gamma svc.C:inverse-penalty]":                             {wide("svc.C"), when(wide("gamma"), "rbf")},
+		"map[lr:learning-rate num_layers:layers]":                                   {wide("lr"), between("max_features", 5000, 50000), wide("num_layers")},
+		"map[lr:learning-rate]": {
+			wide("lr"), between("l1", 4, 256), between("step_size", 1, 9), between("gamma", 0.8, 0.99), between("epsilon", 0, 1),
+			between("alpha", 0.01, 1), between("stochastic_depth", 0, 0.5), between("tsne.learning_rate", 10, 1000),
+		},
+		"map[act:activation lr_scheduler_type:schedule]": {list("act", "relu", "tanh"), list("lr_scheduler_type", "cosine", "constant")},
 	} {
 		if got := fmt.Sprint(Of(definitions)); got != want {
 			t.Errorf("got %s, want %s", got, want)

@@ -3,6 +3,7 @@ package study
 import (
 	"encoding/json"
 	"math"
+	"reflect"
 	"slices"
 
 	"github.com/foretune/foretune/internal/journal"
@@ -70,7 +71,7 @@ func (s *State) placeEarlier() (studies []planner.History) {
 		for _, p := range results {
 			x, _ := s.Space.Point(p.Params)
 			if x == nil {
-				x, _ = s.Space.Point(rounded(p.Params, definitions))
+				x, _ = s.Space.Point(fitted(p.Params, definitions, results))
 			}
 			if !slices.ContainsFunc(x, finite) { // it shares no parameter with this study
 				continue
@@ -89,33 +90,47 @@ func (s *State) placeEarlier() (studies []planner.History) {
 	return studies
 }
 
-// rounded moves each number that lies between two values of a list to the nearer one.
-func rounded(params searchspace.Params, definitions []searchspace.Definition) (moved searchspace.Params) {
-	number := func(value any) float64 {
-		if n, ok := value.(int); ok {
-			return float64(n)
-		} else if v, ok := value.(float64); ok {
-			return v
-		}
-		return math.NaN()
-	}
+// fitted returns a result of a study without the values that it never varied, and with each number that has no place
+// in its parameter moved to the nearest that has.
+func fitted(params searchspace.Params, definitions []searchspace.Definition, study []journal.Prior) searchspace.Params {
 	values := params.Map()
 	for _, d := range definitions {
-		v, below, above := number(values[d.Name]), math.Inf(-1), math.Inf(1)
-		for _, value := range d.Values {
-			if listed := number(value); listed <= v {
-				below = max(below, listed)
-			} else if listed > v {
-				above = min(above, listed)
-			}
-		}
-		if finite(above - below) {
-			if values[d.Name] = below; above-v < v-below {
-				values[d.Name] = above
+		value, given := values[d.Name]
+		switch v := number(value); {
+		case !given:
+		case !slices.ContainsFunc(study, func(p journal.Prior) bool {
+			other, _ := p.Params.Value(d.Name)
+			return !reflect.DeepEqual(other, value)
+		}):
+			delete(values, d.Name)
+		case d.Log && !d.Zero && v <= 0:
+			values[d.Name] = d.Min
+		default:
+			least := math.Inf(1)
+			for _, listed := range d.Values {
+				if gap := math.Abs(number(listed) - v); gap < least {
+					values[d.Name], least = listed, gap
+				}
 			}
 		}
 	}
-	text, _ := json.Marshal(values) // every value that Params can hold has a JSON form
-	_ = moved.UnmarshalJSON(text)
-	return moved
+	return Params(values)
+}
+
+// number returns NaN for any other value.
+func number(value any) float64 {
+	switch v := value.(type) {
+	case int:
+		return float64(v)
+	case float64:
+		return v
+	}
+	return math.NaN()
+}
+
+// Params returns some values that a space has accepted, which need not be a configuration of any.
+func Params(values map[string]any) (params searchspace.Params) {
+	text, _ := json.Marshal(values) // every such value has a JSON form
+	_ = params.UnmarshalJSON(text)
+	return params
 }

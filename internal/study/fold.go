@@ -130,7 +130,7 @@ func (s *State) applyNew(e *journal.Event) error {
 	}
 	t := &Trial{
 		Number: e.Trial, ID: e.ID, State: Running, Params: *e.Params, Seed: e.Seed, Slot: e.Slot, Steps: s.stepsOf(*e.Params),
-		Loss: math.NaN(), Started: e.Time, Added: e.Kind == journal.Add, First: e.First, thinned: math.NaN(), probe: e.Probe,
+		Loss: math.NaN(), Started: e.Time, Added: e.Kind == journal.Add, thinned: math.NaN(), probe: e.Probe,
 	}
 	s.Last, s.Ended = t.Number, ""
 	s.Trials, s.Unfinished = append(s.Trials, t), append(s.Unfinished, t)

@@ -44,7 +44,7 @@ type Trial struct {
 	Cost, Share       float64
 	Started, Finished time.Time
 
-	First, Added, Interrupted, Outside, Eligible bool
+	Added, Interrupted, Outside, Eligible bool
 
 	seconds   float64 // of its latest run, when last measured
 	inherited float64 // the seconds of the earlier runs' steps that the latest did not repeat

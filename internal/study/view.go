@@ -73,14 +73,14 @@ func (s *State) At(params searchspace.Params) (_ []*Trial, inside bool) {
 	return s.seen[key(x)], inside
 }
 
-// Count returns how many trials in today's space have a point that passes a test.
-func (s *State) Count(passes func(x []float64) bool) (n int) {
+// Where returns the trials in today's space whose points pass a test.
+func (s *State) Where(passes func(x []float64) bool) (trials []*Trial) {
 	for _, t := range s.Trials {
 		if !t.Outside && passes(t.x) {
-			n++
+			trials = append(trials, t)
 		}
 	}
-	return n
+	return trials
 }
 
 // key identifies a configuration by its point, in which inactive parameters tell no two apart.

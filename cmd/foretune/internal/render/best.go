@@ -158,7 +158,7 @@ func (s Summary) JSON(w io.Writer) error {
 		Importance: map[string]float64{}, Advice: append(append([]string{}, report.Cautions(s.Result)...), s.Findings.Advice...),
 	}
 	if t := s.Result.Baseline; t != nil {
-		out.Baseline = recordOf(s.Result, t)
+		out.Baseline = recordOf(s.Result, t.Trial)
 	}
 	if t := s.believed(); t != nil {
 		out.Believed = &believed{recordOf(s.Result, t), estimateOf(s.Model.Expected)}
