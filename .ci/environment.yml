@@ -12,6 +12,11 @@ dependencies:
   - protobuf
   - numpy
   - scikit-learn
+  - pandas
+  - pytest
+  - nbclient # runs a real notebook
+  - ipykernel
+  - py-xgboost-cpu
   - tqdm
   - pip
   - setuptools>=70.1 # builds a wheel unaided

@@ -87,6 +87,8 @@ type Outcome struct {
 	Cost    *float64           // the trial's total so far; nil means the last one given, else its seconds
 	Metrics map[string]float64 // extra metrics; the last value of each name is kept
 	Err     error              // fails the trial; Report ignores it
+	// Curve, for Add alone, is the loss after each step. With it, an Err of [sdk.ErrStopped] adds a trial that ended early.
+	Curve []float64
 }
 
 // An Event tells [Config.Progress] of a change in one trial.

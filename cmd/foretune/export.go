@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -38,7 +39,7 @@ func exportCommand() *cobra.Command {
 	return cmd
 }
 
-// optunaTrials reads a study in an Optuna journal. A path that ends in #NAME picks one of several.
+// optunaTrials reads a study in an Optuna journal or database. A path that ends in #NAME picks one of several.
 func optunaTrials(path string, space *searchspace.Space, metric tuner.Metric) ([]tuner.Trial, error) {
 	var name string
 	journal, err := os.Open(path)
@@ -52,7 +53,13 @@ func optunaTrials(path string, space *searchspace.Space, metric tuner.Metric) ([
 		return nil, err
 	}
 	defer journal.Close()
-	trials, err := optuna.Read(journal, name, metric)
+	var trials []tuner.Trial
+	lines := bufio.NewReader(journal)
+	if header, _ := lines.Peek(len(optuna.SQLiteHeader)); string(header) == optuna.SQLiteHeader {
+		trials, err = optuna.ReadSQLite(journal.Name(), name, metric)
+	} else {
+		trials, err = optuna.Read(lines, name, metric)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +91,7 @@ func compareNames(trials []tuner.Trial, space *searchspace.Space) error {
 		return fmt.Errorf("its trials have the parameters %q, and this study %q; use the same names", extra, missing)
 	}
 	if len(extra) > 0 {
-		slog.Warn(fmt.Sprintf("the Optuna journal's parameters %q are not in this study, and are ignored", extra))
+		slog.Warn(fmt.Sprintf("the Optuna study's parameters %q are not in this study, and are ignored", extra))
 	}
 	return nil
 }

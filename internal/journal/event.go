@@ -52,7 +52,8 @@ type Event struct {
 	State   string           `json:"state,omitzero"`
 	Step    int              `json:"step,omitzero"`
 	Loss    *Float           `json:"loss,omitzero"`
-	Cost    *Float           `json:"cost,omitzero"` // only if the trainer gave one
+	Curve   []Float          `json:"curve,omitempty"` // of an added result: its loss after each step
+	Cost    *Float           `json:"cost,omitzero"`   // only if the trainer gave one
 	Seconds float64          `json:"seconds,omitzero"`
 	Stop    bool             `json:"stop,omitzero"` // the report was answered with a stop
 	Anew    bool             `json:"anew,omitzero"` // the trial's earlier reports are taken back

@@ -136,6 +136,9 @@ func (s *State) applyNew(e *journal.Event) error {
 	s.Trials, s.Unfinished = append(s.Trials, t), append(s.Unfinished, t)
 	if t.Added {
 		t.measure(e)
+		for i, loss := range e.Curve {
+			s.report(t, Report{Step: i + 1, Loss: float64(loss)})
+		}
 		return s.applyFinish(t, e)
 	}
 	return nil

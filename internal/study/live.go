@@ -40,6 +40,7 @@ type Outcome struct {
 	Cost    *float64
 	Metrics map[string]float64
 	Err     error
+	Curve   []float64
 }
 
 // Began sets a trial's clock. The zero time stops it, for a trial that waits in a queue.
@@ -299,7 +300,13 @@ func (s *State) Adding(params searchspace.Params, outcome Outcome) (*journal.Eve
 	e := added.event(journal.Add)
 	e.Trial, e.Params, e.Metrics = s.Last+1, &params, journal.Floats[journal.Float](added.Metrics)
 	loss := math.NaN()
+	for _, v := range outcome.Curve {
+		e.Curve = append(e.Curve, journal.Float(v))
+	}
 	switch {
+	case errors.Is(outcome.Err, sdk.ErrStopped) && len(outcome.Curve) > 0:
+		loss = outcome.Curve[len(outcome.Curve)-1]
+		e.State, e.Loss = Stopped, new(journal.Float(loss))
 	case outcome.Err != nil:
 		e.State, e.Error = Failed, Describe(outcome.Err)
 	case outcome.Loss != nil:

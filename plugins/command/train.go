@@ -217,11 +217,12 @@ func (t *Trainer) prepare(trial *sdk.Trial, configured map[string]string, srun b
 	}
 	params := t.params(trial)
 	env := map[string]string{
-		"FORETUNE_PARAMS":     params.json(),
-		"FORETUNE_TRIAL":      strconv.Itoa(trial.Number),
-		"FORETUNE_TRIAL_DIR":  dir,
-		"FORETUNE_TRIAL_SEED": strconv.FormatInt(trial.Seed, 10),
-		"COLUMNS":             "200", // on a pipe, Lightning's bar would take 80, and break a long name in two
+		"FORETUNE_PARAMS":      params.json(),
+		"FORETUNE_METRIC_NAME": t.config.Metric,
+		"FORETUNE_TRIAL":       strconv.Itoa(trial.Number),
+		"FORETUNE_TRIAL_DIR":   dir,
+		"FORETUNE_TRIAL_SEED":  strconv.FormatInt(trial.Seed, 10),
+		"COLUMNS":              "200", // on a pipe, Lightning's bar would take 80, and break a long name in two
 	}
 	maps.Copy(env, srunEnv)
 	if t.config.Sweep {

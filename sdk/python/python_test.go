@@ -21,33 +21,6 @@ import (
 	"github.com/foretune/foretune/tuner"
 )
 
-// TestMain installs the package from a wheel, so that the tests use what users get.
-func TestMain(m *testing.M) {
-	scratch, err := os.MkdirTemp("", "foretune-python")
-	if err != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(scratch)
-	if err := os.CopyFS(filepath.Join(scratch, "source"), os.DirFS(".")); err != nil {
-		panic(err)
-	}
-	for _, command := range []string{
-		"-m pip wheel --no-index --no-deps --no-build-isolation ./source",
-		"-m pip install --no-index --no-deps --find-links . --target site foretune",
-	} {
-		cmd := exec.Command("python", strings.Fields(command)...)
-		cmd.Dir = scratch
-		if output, err := cmd.CombinedOutput(); err != nil {
-			panic(fmt.Sprintf("%v: %v\n%s", cmd, err, output))
-		}
-	}
-	if _, err := os.Stat(filepath.Join(scratch, "site", "foretune", "py.typed")); err != nil {
-		panic(err)
-	}
-	os.Setenv("PYTHONPATH", filepath.Join(scratch, "site"))
-	m.Run()
-}
-
 func launch(tb testing.TB, arguments ...string) *plugins.Trainer {
 	tb.Helper()
 	// With so long a grace, a test fails rather than passes by a kill.

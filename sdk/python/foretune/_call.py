@@ -17,7 +17,7 @@ from typing import Any
 
 from foretune._function import Function
 from foretune._protocol import FAILED, INTERRUPTED, STOPPED, Error, TrainResponse
-from foretune._trial import Stopped, Trial, as_float
+from foretune._trial import EarlyStop, Stopped, Trial, as_float
 
 
 class Call:
@@ -89,7 +89,7 @@ class Call:
 
     def _stop(self) -> None:
         self._interruptible = False  # so that the function can clean up in peace
-        raise Stopped(self._ending.message)
+        raise (EarlyStop if self._ending.reason == STOPPED else Stopped)(self._ending.message)
 
     def _on_signal(self, *_: object) -> None:
         if self._interruptible and self.stopping:

@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Iterator
 from typing import Any, Callable
 
-from foretune._trial import Trial
+from foretune._trial import Trial, current
 
 
 class Function:
@@ -23,7 +23,11 @@ class Function:
         self._takes_none = not self._named and not self._takes_any
 
     def __call__(self, trial: Trial) -> object:
-        return self._train(trial) if self._takes_none else self._train(trial, **trial.params)
+        token = current.set(trial)
+        try:
+            return self._train(trial) if self._takes_none else self._train(trial, **trial.params)
+        finally:
+            current.reset(token)
 
     def problems(self, space: list[dict[str, Any]]) -> Iterator[str]:
         """Yield each reason why some configuration of the space could not be passed."""

@@ -7,6 +7,7 @@ import sys
 from typing import Callable, SupportsFloat
 
 from foretune._function import Function
+from foretune._trial import refuse_other_ranks
 
 
 def serve(train: Callable[..., SupportsFloat | None]) -> None:
@@ -19,6 +20,7 @@ def serve(train: Callable[..., SupportsFloat | None]) -> None:
     If the script was not started by foretune, serve says so and exits with status 1.
     """
     function = Function(train)
+    refuse_other_ranks()
     # Taken out of the environment, so that a data loader's child which imports the script cannot serve as well.
     if os.environ.pop("FORETUNE_PLUGIN", None) != "trainer":
         sys.exit(
@@ -28,6 +30,9 @@ def serve(train: Callable[..., SupportsFloat | None]) -> None:
     # gRPC reads these as it loads. Its fork handlers can hang or crash a data loader's children, which never use it.
     os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
     os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
-    from foretune._server import Server
+    try:
+        from foretune._server import Server
+    except ModuleNotFoundError as error:
+        sys.exit(f"A plugin needs grpcio and protobuf, but {error.name} is missing: pip install grpcio protobuf")
 
     Server(function, os.environ.pop("FORETUNE_PLUGIN_TOKEN", "")).serve()

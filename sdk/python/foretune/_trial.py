@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import operator
+import os
 import time
 from collections.abc import Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, SupportsFloat, SupportsIndex
+
+_TUNER = "FORETUNE_IN_PROCESS"  # set for the children of a process that runs trials
 
 
 class Stopped(BaseException):
@@ -18,10 +22,15 @@ class Stopped(BaseException):
     """
 
 
+class EarlyStop(Stopped):
+    """The trial looks poor. Unlike the other reasons to end, it lets the function tidy up and return."""
+
+
 class Host(Protocol):
     """The tuner's end of a trial. The fields of a message are those of TrainResponse."""
 
-    stopping: bool
+    @property
+    def stopping(self) -> bool: ...
 
     def send(self, **message: Any) -> None: ...
 
@@ -91,6 +100,22 @@ class Trial:
             yield
         finally:
             self._host.send(started_unix_nanos=time.time_ns())
+
+
+current: ContextVar[Trial | None] = ContextVar("trial", default=None)
+"""The trial whose function this thread is running, for the frameworks' callbacks."""
+
+SEVERAL_DEVICES = (
+    "training on several devices starts a process for each, which foretune.optimize and a plugin cannot do. "
+    "Give each trial one device, or name the script under trainer.command in a study file"
+)
+
+
+def refuse_other_ranks() -> None:
+    """Raise an error in a copy of the script that a framework has started for another device."""
+    if os.environ.get("LOCAL_RANK", "0") not in ("0", "-1") and _TUNER in os.environ:
+        raise SystemExit(SEVERAL_DEVICES)
+    os.environ[_TUNER] = "1"
 
 
 def as_float(value: object, what: str) -> float:

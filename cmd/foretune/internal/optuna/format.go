@@ -25,6 +25,7 @@ const (
 	setTrialIntermediateValue
 	setTrialUserAttr
 	setTrialSystemAttr
+	reserved // by later versions, whose own readers skip it
 )
 
 // A state is Optuna's TrialState.

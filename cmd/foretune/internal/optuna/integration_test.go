@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -40,6 +41,29 @@ func python(t *testing.T, script string, content []byte) (output, journal []byte
 func TestImportFromRealOptuna(t *testing.T) {
 	optunaSaw, journal := python(t, "write_journal.py", nil)
 	checkRead(t, journal, optunaSaw)
+}
+
+func TestImportFromARealDatabase(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "my #1 é.db")
+	optunaSaw, err := exec.CommandContext(t.Context(), "python", "testdata/write_journal.py", path).Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := ReadSQLite(path, "main", tuner.Metric{})
+	checkTrials(t, got, err, optunaSaw)
+	if r := got[2].Reports; len(r) != 2 || !math.IsNaN(r[0].Loss) || r[1].Loss != got[2].Loss || !(got[2].Cost > 0) {
+		t.Errorf("the pruned trial is %+v", got[2])
+	}
+	pair, err := ReadSQLite(path, "pair", tuner.Metric{Name: "accuracy", Goal: tuner.Maximize})
+	if err != nil || pair[0].Loss != 0.75 || pair[0].Metrics["size"] != 30 {
+		t.Errorf("of two objectives, read %+v, %v", pair, err)
+	}
+	if err := os.Truncate(path, 5000); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := ReadSQLite(path, "main", tuner.Metric{}); err == nil || !strings.Contains(err.Error(), "cannot be read") {
+		t.Errorf("a database that was cut short gives %v", err)
+	}
 }
 
 func TestExportToRealOptuna(t *testing.T) {
@@ -91,9 +115,7 @@ func TestTheManualsPythonRuns(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	script := `import optuna
-optuna.create_study(study_name="digits", storage="sqlite:///optuna.db").optimize(lambda t: t.suggest_int("x", 0, 9), n_trials=3)
-`
+	var script string
 	for _, block := range regexp.MustCompile("(?s)```python\n(.*?)```").FindAllSubmatch(manual, -1) {
 		script += string(block[1])
 	}
@@ -105,9 +127,5 @@ optuna.create_study(study_name="digits", storage="sqlite:///optuna.db").optimize
 	}
 	if output, err := exec.CommandContext(t.Context(), "python", "-c", script).CombinedOutput(); err != nil || !strings.Contains(string(output), "'epochs': 10") {
 		t.Fatalf("%v\n%s", err, output)
-	}
-	copied, _ := os.ReadFile("optuna.log")
-	if trials, err := Read(bytes.NewReader(copied), "digits", tuner.Metric{}); err != nil || len(trials) != 3 {
-		t.Errorf("read %+v from the copy of a database: %v", trials, err)
 	}
 }

@@ -34,6 +34,12 @@ func fixture(t testing.TB) (journal, optunaSaw []byte) {
 // checkRead compares our reading of a journal by write_journal.py with Optuna's.
 func checkRead(t *testing.T, journal, optunaSaw []byte) {
 	t.Helper()
+	got, err := Read(bytes.NewReader(journal), "main", tuner.Metric{})
+	checkTrials(t, got, err, optunaSaw)
+}
+
+func checkTrials(t *testing.T, got []tuner.Trial, err error, optunaSaw []byte) {
+	t.Helper()
 	var want []struct {
 		Number  int
 		State   tuner.State
@@ -44,7 +50,6 @@ func checkRead(t *testing.T, journal, optunaSaw []byte) {
 	if err := json.Unmarshal(optunaSaw, &want); err != nil {
 		t.Fatal(err)
 	}
-	got, err := Read(bytes.NewReader(journal), "main", tuner.Metric{})
 	if err != nil || len(got) != len(want) || len(got) != 8 {
 		t.Fatalf("read %d trials, Optuna %d: %v", len(got), len(want), err)
 	}
@@ -117,11 +122,10 @@ func TestReadNamesTheCause(t *testing.T) {
 		{journal: string(journal), study: "pair", want: `measures ["size" "accuracy"], not "loss"`},
 		{journal: `{"op_code":0,"directions":[1,2]}`, want: "has 2 objectives"},
 		{journal: "", want: "no Optuna study"},
-		{journal: "SQLite format 3\x00\x10", want: "optuna.copy_study"},
 		{journal: "number,value", want: "line 1: not an entry"},
 		{journal: `{"event":"opened"}`, want: "no op_code"},
 		{journal: start + "{\"op_\n" + start, want: "line 2: not an entry"},
-		{journal: start + `{"op_code":10}`, want: "unknown op_code 10"},
+		{journal: start + `{"op_code":10}` + "\n" + `{"op_code":11}`, want: "line 3: unknown op_code 11"},
 		{journal: start + `{"op_code":4,"state":1}`, want: "0 values for 1 objectives"},
 		{journal: start + strings.Repeat("x", maxLine+1), want: "line 2 is longer than 16 MiB"},
 		{journal: start + strings.Repeat(`{"op_code":4}`+"\n", maxTrials+1), want: "more than 200000 trials"},

@@ -24,6 +24,10 @@ func Read(r io.Reader, name string, metric tuner.Metric) ([]tuner.Trial, error) 
 	if err != nil {
 		return nil, err
 	}
+	return trialsOf(studies, name, metric)
+}
+
+func trialsOf(studies []*study, name string, metric tuner.Metric) ([]tuner.Trial, error) {
 	st, err := choose(studies, name)
 	if err != nil {
 		return nil, err

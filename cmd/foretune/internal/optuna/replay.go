@@ -95,9 +95,6 @@ func replay(r io.Reader) ([]*study, error) {
 		if len(line) == 0 {
 			continue
 		}
-		if bytes.HasPrefix(line, []byte("SQLite format 3")) {
-			return nil, errors.New("it is an SQLite database; copy the study to a journal file with optuna.copy_study")
-		}
 		if line = quoteConstants(line); !ended && n > 1 && !json.Valid(line) {
 			break // Optuna is still writing this line, or was killed while it did
 		}
@@ -135,6 +132,7 @@ func (s *storage) apply(line []byte) error {
 	}
 
 	switch op := *e.Op; {
+	case op == reserved:
 	case op < createStudy || op > setTrialSystemAttr:
 		return fmt.Errorf("unknown op_code %d; is the journal from a newer Optuna?", op)
 	case op == createStudy && len(s.studies) == maxStudies:

@@ -105,6 +105,20 @@ func Spent(spent tuner.Spent, b tuner.Budget) string {
 	return strings.Join(append(parts, elapsed), ", ")
 }
 
+// Status returns one line on a study's progress, and the share of its scarcest budget that is spent.
+func Status(r *tuner.Result) (line string, share float64) {
+	b := r.Config.Budget
+	for _, part := range [][2]float64{{r.Spent.Trials, float64(b.Trials)}, {r.Spent.Cost, b.Cost}, {r.Spent.Time.Seconds(), b.Time.Seconds()}} {
+		if part[1] > 0 {
+			share = max(share, min(part[0]/part[1], 1))
+		}
+	}
+	if line = Spent(r.Spent, b); r.Best != nil {
+		line += fmt.Sprintf("; best %s %s (trial %d)", r.Config.Metric.Name, Loss(r.Best.Loss), r.Best.Number)
+	}
+	return text.Printable(line), share
+}
+
 // JSON writes v as one line.
 func JSON(w io.Writer, v any) error {
 	line, err := text.JSON(v)

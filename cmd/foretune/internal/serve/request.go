@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/foretune/foretune/sdk"
 	"github.com/foretune/foretune/searchspace"
 	"github.com/foretune/foretune/tuner"
 )
@@ -71,7 +72,7 @@ func (r *request) want(key string, value json.RawMessage, kind string) {
 // only refuses any other key, since a misspelt one would lose its value silently.
 func (r *request) only(keys ...string) {
 	for _, key := range slices.Sorted(maps.Keys(r.fields)) {
-		if !slices.Contains(keys, key) {
+		if !slices.Contains(keys, key) && key != "id" {
 			r.failf("unknown key %.40q; this op takes %s", key, strings.Join(keys, ", "))
 		}
 	}
@@ -84,6 +85,13 @@ func (r *request) has(key string) bool { return r.fields[key] != nil && !isNull(
 func (r *request) decode(key, kind string, target any) {
 	if !r.has(key) || json.Unmarshal(r.fields[key], target) != nil {
 		r.want(key, r.fields[key], kind)
+	}
+}
+
+// optional is decode for a key that may be left out.
+func (r *request) optional(key, kind string, target any) {
+	if r.has(key) {
+		r.decode(key, kind, target)
 	}
 }
 
@@ -121,9 +129,18 @@ func (r *request) outcome() (outcome tuner.Outcome) {
 		}
 		outcome.Err = errors.New(cause)
 	}
+	var stopped bool
+	if r.optional("stopped", "true or false", &stopped); stopped && outcome.Err == nil {
+		outcome.Err = sdk.ErrStopped
+	}
 	// JavaScript writes NaN as null, so a null loss must not stand for the last report.
 	if r.has("loss") || (r.fields["loss"] != nil && outcome.Err == nil) {
 		outcome.Loss = new(r.number("loss", r.fields["loss"]))
+	}
+	var curve []json.RawMessage
+	r.optional("curve", "an array of the loss after each step", &curve)
+	for _, loss := range curve {
+		outcome.Curve = append(outcome.Curve, r.number("a loss of the curve", loss))
 	}
 	if r.has("cost") {
 		outcome.Cost = new(float64)

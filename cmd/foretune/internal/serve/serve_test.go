@@ -3,9 +3,11 @@ package serve
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/iotest"
 
@@ -170,4 +172,67 @@ func FuzzServe(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestTheRequestsOfAFullClient(t *testing.T) {
+	config := trials(4)
+	config.Steps = 4
+	study := open(t, config)
+	converse(t, study,
+		`{"op":"ask","details":true}`, `"steps":4}`,
+		`{"op":"set","trial":1,"cost":7,"metrics":{"size":2},"started":true}`, `{}`,
+		`{"op":"set","trial":1,"cost":-1}`, `not negative`,
+		`{"op":"report","trial":1,"step":1,"loss":3}`, `{"stop":false}`,
+		`{"op":"tell","trial":1,"stopped":true}`, `{}`,
+		`{"op":"set","trial":1,"cost":8}`, `trial 1 is not running`,
+		`{"op":"status"}`, `"share":0.0625}`,
+		`{"op":"add","params":{"kind":"a","n":5},"curve":[3,"nan",2],"stopped":true}`, `{}`,
+		`{"op":"what","id":["a"]}`, `{"id":["a"],"error":`,
+	)
+	if got := study.Result().Trials[0]; got.State != tuner.Stopped || got.Cost != 7 || got.Metrics["size"] != 2 {
+		t.Errorf("the trial is %+v", got)
+	}
+	if got := study.Result().Trials[1]; fmt.Sprint(got.State, got.Loss, got.Reports) != "stopped2 [{1 3} {2 NaN} {3 2}]" {
+		t.Errorf("the added trial is %+v", got)
+	}
+}
+
+// signalling passes on each reply.
+type signalling chan string
+
+func (s signalling) Write(line []byte) (int, error) {
+	s <- string(line)
+	return len(line), nil
+}
+
+func TestAnAskHoldsUpNoReport(t *testing.T) {
+	var slow atomic.Bool
+	entered, release := make(chan bool, 1), make(chan bool)
+	space, _ := searchspace.New(searchspace.Float("x", 0, 1))
+	study, err := tuner.Open(space.Where(func(searchspace.Params) bool {
+		if slow.Swap(false) { // in the middle of a decision
+			entered <- true
+			<-release
+		}
+		return true
+	}), trials(4))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer study.Close()
+	in, requests := io.Pipe()
+	replies, ended := make(signalling, 3), make(chan error)
+	go func() { ended <- Serve(study, in, replies) }()
+	fmt.Fprintln(requests, askLine)
+	<-replies
+	slow.Store(true)
+	fmt.Fprintln(requests, `{"op":"ask","id":1}`)
+	<-entered
+	fmt.Fprintln(requests, `{"op":"report","id":2,"trial":1,"step":1,"loss":1}`)
+	first := <-replies
+	requests.Close()
+	close(release)
+	if err, second := <-ended, <-replies; err != nil || first != "{\"id\":2,\"stop\":false}\n" || !strings.HasPrefix(second, `{"id":1,"trial":2,`) {
+		t.Errorf("got %s and %s: %v", first, second, err)
+	}
 }

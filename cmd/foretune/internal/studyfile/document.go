@@ -22,8 +22,11 @@ type document struct {
 }
 
 func (d *document) failf(line int, format string, args ...any) {
-	if d.err == nil {
-		d.err = fmt.Errorf("%s:%d: %s", d.path, max(line, 1), text.Printable(fmt.Sprintf(format, args...)))
+	if d.err != nil {
+		return
+	}
+	if d.err = errors.New(text.Printable(fmt.Sprintf(format, args...))); d.path != "" {
+		d.err = fmt.Errorf("%s:%d: %w", d.path, max(line, 1), d.err)
 	}
 }
 

@@ -2,6 +2,7 @@
 package studyfile
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -79,11 +80,23 @@ func Load(path string) (*File, error) {
 	return parse(path, data)
 }
 
+// Parse reads a study that has no file, and keeps it in a folder, unless that is empty. Relative paths start in the working folder.
+func Parse(data []byte, dir string) (_ *File, err error) {
+	f, err := parse("", data)
+	if err != nil {
+		return nil, err
+	}
+	if f.Config.Dir = ""; dir != "" {
+		f.Config.Dir, err = filepath.Abs(dir)
+	}
+	return f, err
+}
+
 func parse(path string, data []byte) (*File, error) {
 	if len(data) > maxBytes {
-		return nil, fmt.Errorf("%s: larger than %d MiB, the limit for a study file", path, maxBytes>>20)
+		return nil, fmt.Errorf("%s: larger than %d MiB, the limit for a study file", cmp.Or(path, "the study"), maxBytes>>20)
 	}
-	absolute, err := filepath.Abs(path)
+	absolute, err := filepath.Abs(cmp.Or(path, "study"))
 	if err != nil {
 		return nil, err
 	}

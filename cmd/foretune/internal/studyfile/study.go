@@ -100,7 +100,7 @@ func (f *File) readSettings(root *node) {
 	if target := stop.get("target"); target != nil {
 		c.Stop.Target = new(target.number())
 	}
-	f.StartFrom = each(root.get("start_from").oneOrMore(), f.readPath)
+	f.StartFrom = each(root.get("start_from").oneOrMore(), f.readEarlier)
 	if root.find("temporal") != nil { // even with no value
 		temporal := root.get("temporal").only("address", "namespace", "lost_after")
 		f.Temporal = &Temporal{
@@ -182,8 +182,18 @@ func readBounds(n *node) map[string]tuner.Bound {
 	return bounds
 }
 
-func (f *File) readPath(n *node) string {
-	path := n.text()
+// readEarlier reads the path of a study to start from, which may be written as Optuna's storage.
+func (f *File) readEarlier(n *node) string {
+	path, isSQLite := strings.CutPrefix(n.text(), "sqlite:///")
+	if !isSQLite && strings.Contains(path, "://") { // it may hold a password, so it is not shown
+		n.failf("of Optuna's databases, only sqlite:///NAME.db is read; copy the study to one with optuna.copy_study")
+	}
+	return f.resolve(n, path)
+}
+
+func (f *File) readPath(n *node) string { return f.resolve(n, n.text()) }
+
+func (f *File) resolve(n *node, path string) string {
 	if path == "" {
 		n.want("the path of a study file, a study's folder or an Optuna journal")
 	}

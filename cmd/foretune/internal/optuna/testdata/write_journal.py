@@ -1,6 +1,6 @@
 """Have Optuna write a journal that uses every operation, and print what Optuna itself reads in it.
 
-Usage: python write_journal.py JOURNAL
+Usage: python write_journal.py JOURNAL, or NAME.db for an SQLite database
 """
 
 import json
@@ -8,6 +8,7 @@ import math
 import sys
 
 import optuna
+from optuna.storages import RDBStorage
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 
 
@@ -31,7 +32,8 @@ def objective(trial: optuna.Trial) -> float:
 
 def main() -> None:
     optuna.logging.set_verbosity(optuna.logging.CRITICAL)
-    storage = JournalStorage(JournalFileBackend(sys.argv[1]))
+    path = sys.argv[1]
+    storage = RDBStorage(f"sqlite:///{path}") if path.endswith(".db") else JournalStorage(JournalFileBackend(path))
 
     gone = optuna.create_study(storage=storage, study_name="main", direction="maximize")
     gone.optimize(lambda trial: trial.suggest_int("x", 0, 9), n_trials=1)

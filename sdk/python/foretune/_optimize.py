@@ -1,0 +1,169 @@
+"""Run a function's trials in this process."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import inspect
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Callable, SupportsFloat
+
+from foretune._binary import Error, output
+from foretune._client import say
+from foretune._function import Function
+from foretune._result import Result
+from foretune._study import Settings, Study
+from foretune._trial import Stopped, Trial
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+_GRACE = 1.0  # seconds for which Ctrl-C waits for trials on other threads
+_FRAME = 0.1  # seconds between drawings of the progress bar
+
+
+def optimize(
+    train: Callable[..., SupportsFloat | None],
+    space: Mapping[str, Any],
+    *,
+    progress: bool = True,
+    **settings: Unpack[Settings],
+) -> Result:
+    """Spend a budget of trials, cost or time on train, and return what was found.
+
+    train is a function as for foretune.serve: it takes a Trial, then each active parameter by name, and returns the
+    loss. An exception fails that trial. With parallel above 1 it runs on that many threads. Ctrl-C returns what there
+    is so far; otherwise a study that ends with no best trial raises Error.
+    """
+    function = Function(train)
+    declared = [{**p, "name": name} if isinstance(p, Mapping) else {"name": name} for name, p in space.items()]
+    if problems := "\n".join(function.problems(declared)):
+        raise TypeError(problems)
+    with Study(space, inputs=_inputs(train) if settings.get("dir") else None, **settings) as study:
+        run = _Run(study, function, progress)
+        with run.interruptible():
+            run.all(settings.get("parallel") or 1)
+        run.draw(last=True)
+    result = study.result()
+    if result.best is None and not study._interrupted:
+        try:
+            output("best", str(result._folder()))
+        except Error as error:
+            error.result = result
+            raise error from run.failure
+    if run.halted:
+        say(run.halted)
+    return result
+
+
+def _inputs(train: Callable[..., object]) -> dict[str, str] | None:
+    """Return a digest of the function's source, so that a resume notices an edit."""
+    try:
+        source = inspect.getsource(getattr(train, "func", train))
+    except (OSError, TypeError):  # it has none to find
+        return None
+    return {"the training function": hashlib.sha256(source.encode()).hexdigest()[:8]}
+
+
+class _Run:
+    def __init__(self, study: Study, function: Function, progress: bool) -> None:
+        self._study, self._function, self._progress = study, function, progress
+        # On a pipe or in a file, only the last line is worth keeping.
+        self._animated = progress and ("ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty()))
+        self._drawn = 0.0
+        self._change, self._told = threading.Condition(), 0
+        self._fault: BaseException | None = None
+        self.failure: BaseException | None = None  # the latest trial's that failed
+        self.halted = ""
+
+    @contextlib.contextmanager
+    def interruptible(self) -> Iterator[None]:
+        """Note a Ctrl-C even if a library catches it, so that a half-trained model's loss is never recorded."""
+
+        def interrupt(*_: object) -> None:
+            self._study._interrupted = True
+            raise KeyboardInterrupt
+
+        main = threading.current_thread() is threading.main_thread()
+        ours = main and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        try:
+            if ours:
+                signal.signal(signal.SIGINT, interrupt)
+            yield
+        except KeyboardInterrupt:
+            self._study._interrupted = True
+        finally:
+            if ours:
+                signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    def all(self, parallel: int) -> None:
+        self.draw()
+        if parallel == 1:
+            return self._slot()
+        threads = [threading.Thread(target=self._thread, daemon=True) for _ in range(parallel)]
+        try:
+            for thread in threads:
+                thread.start()
+            while any(thread.is_alive() for thread in threads) and not self._study._interrupted:
+                with self._change:
+                    self._change.wait(_FRAME / 10)
+        except KeyboardInterrupt:
+            self._study._interrupted = True
+        deadline = time.monotonic() + _GRACE
+        for thread in filter(threading.Thread.is_alive, threads):
+            thread.join(max(deadline - time.monotonic(), 0))
+        if self._fault:
+            raise self._fault
+
+    def _thread(self) -> None:
+        try:
+            self._slot()
+        except BaseException as fault:
+            if not self._study._interrupted:
+                self._fault, self._study._interrupted = fault, True
+
+    def _slot(self) -> None:
+        while not self._study._interrupted:
+            told = self._told
+            trial, reply = self._study._ask()
+            if trial:
+                self._train(trial)
+                with self._change:
+                    self._told += 1
+                    self._change.notify_all()
+                self.draw()
+            elif reply.get("wait"):
+                with self._change:
+                    while self._told == told and not self._study._interrupted:
+                        self._change.wait(_FRAME)
+            else:
+                self.halted = reply["reason"] if reply.get("halted") else ""
+                return
+
+    def _train(self, trial: Trial) -> None:
+        try:
+            value: Any = self._function(trial)
+            if not self._study._interrupted:
+                self._study.tell(trial, value)
+        except (Exception, SystemExit, Stopped) as error:
+            if self._study._interrupted:
+                return
+            self._study.tell(trial, error=error)
+            if not isinstance(error, Stopped):
+                self.failure = error
+                if self._progress:
+                    say(f"Trial {trial.number} failed: {type(error).__name__}: {error}")
+
+    def draw(self, last: bool = False) -> None:
+        if not (last and self._progress or self._animated and time.monotonic() > self._drawn + _FRAME):
+            return
+        self._drawn = time.monotonic()
+        reply, width = self._study._client.call("status"), 16
+        line = f"[{'#' * round(width * reply.get('share', 0)):{width}}] {reply['status']}"
+        if self._animated:
+            line = "\r" + (line if last else line[:79]).ljust(79)
+        print(line, end="\n" if last else "", file=sys.stderr, flush=True)
