@@ -7,12 +7,17 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from foretune._result import Result
 
 PATH = str(Path(__file__).parent / "bin" / ("foretune.exe" if sys.platform == "win32" else "foretune"))
+
+# A process is kept from the terminal's Ctrl-C, which must leave it able to record the study and to read it.
+APART: dict[str, Any] = {"start_new_session": True}
+if sys.platform == "win32":
+    APART = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
 
 
 class Error(Exception):
@@ -24,7 +29,7 @@ class Error(Exception):
 
 def output(*arguments: str) -> str:
     """Run a subcommand, and return what it prints."""
-    done = subprocess.run([PATH, *arguments], stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8")
+    done = subprocess.run([PATH, *arguments], stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", **APART)
     if done.returncode:
         raise Error(done.stderr.strip().removeprefix("foretune: "))
     return done.stdout

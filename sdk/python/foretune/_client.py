@@ -13,7 +13,7 @@ import weakref
 from queue import SimpleQueue
 from typing import IO, Any
 
-from foretune._binary import PATH, Error
+from foretune._binary import APART, PATH, Error
 
 _requests: weakref.WeakSet[IO[bytes]] = weakref.WeakSet()
 
@@ -34,12 +34,8 @@ class Client:
     """Sends requests, and hands each reply to the thread that waits for it."""
 
     def __init__(self) -> None:
-        # It is kept from the terminal's Ctrl-C, which must leave it able to record the study.
-        apart: dict[str, Any] = {"start_new_session": True}
-        if sys.platform == "win32":
-            apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
         pipe = subprocess.PIPE
-        self._process = subprocess.Popen([PATH, "serve", "-"], stdin=pipe, stdout=pipe, stderr=pipe, **apart)
+        self._process = subprocess.Popen([PATH, "serve", "-"], stdin=pipe, stdout=pipe, stderr=pipe, **APART)
         assert self._process.stdin
         self._input, self._pid = self._process.stdin, os.getpid()
         _requests.add(self._input)

@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Iterator
 from typing import Any, Callable
 
-from foretune._trial import Trial, current
+from foretune._trial import Training, Trial, current
 
 
 class Function:
@@ -18,12 +18,13 @@ class Function:
             raise TypeError("the training function must take the trial as its first argument")
         self._train = train
         self._first, *rest = arguments
+        rest = [a for a in rest if a.name not in getattr(train, "keywords", ())]  # which a partial has bound
         self._named = {a.name: a for a in rest if a.kind in (a.POSITIONAL_OR_KEYWORD, a.KEYWORD_ONLY)}
         self._takes_any = any(a.kind is a.VAR_KEYWORD for a in rest)
         self._takes_none = not self._named and not self._takes_any
 
     def __call__(self, trial: Trial) -> object:
-        token = current.set(trial)
+        token = current.set(Training(trial))
         try:
             return self._train(trial) if self._takes_none else self._train(trial, **trial.params)
         finally:

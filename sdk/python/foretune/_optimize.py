@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import hashlib
 import inspect
 import signal
@@ -47,8 +48,9 @@ def optimize(
         run = _Run(study, function, progress)
         with run.interruptible():
             run.all(settings.get("parallel") or 1)
-        run.draw(last=True)
-    result = study.result()
+            run.draw(last=True)
+            study.close()
+            result = study.result()
     if result.best is None and not study._interrupted:
         try:
             output("best", str(result._folder()))
@@ -60,12 +62,18 @@ def optimize(
     return result
 
 
-def _inputs(train: Callable[..., object]) -> dict[str, str] | None:
-    """Return a digest of the function's source, so that a resume notices an edit."""
+def _inputs(train: Any) -> dict[str, str] | None:
+    """Return a digest of the function's source, and of the plain values that a partial binds."""
+    bound: list[Any] = []
+    while isinstance(train, functools.partial):
+        bound += [*enumerate(train.args), *train.keywords.items()]
+        train = train.func
     try:
-        source = inspect.getsource(getattr(train, "func", train))
-    except (OSError, TypeError):  # it has none to find
+        source = inspect.getsource(train if inspect.isroutine(train) else type(train).__call__)
+    except (OSError, TypeError):
+        say("The function's source cannot be found, so a resume will not notice an edit: change version after one.")
         return None
+    source += repr([(key, value) for key, value in bound if isinstance(value, (str, int, float, type(None)))])
     return {"the training function": hashlib.sha256(source.encode()).hexdigest()[:8]}
 
 
@@ -74,7 +82,7 @@ class _Run:
         self._study, self._function, self._progress = study, function, progress
         # On a pipe or in a file, only the last line is worth keeping.
         self._animated = progress and ("ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty()))
-        self._drawn = 0.0
+        self._drawn, self._training = 0.0, False
         self._change, self._told = threading.Condition(), 0
         self._fault: BaseException | None = None
         self.failure: BaseException | None = None  # the latest trial's that failed
@@ -85,8 +93,9 @@ class _Run:
         """Note a Ctrl-C even if a library catches it, so that a half-trained model's loss is never recorded."""
 
         def interrupt(*_: object) -> None:
-            self._study._interrupted = True
-            raise KeyboardInterrupt
+            if self._training:  # after that, it could only lose the result
+                self._study._interrupted = True
+                raise KeyboardInterrupt
 
         main = threading.current_thread() is threading.main_thread()
         ours = main and signal.getsignal(signal.SIGINT) is signal.default_int_handler
@@ -94,24 +103,26 @@ class _Run:
             if ours:
                 signal.signal(signal.SIGINT, interrupt)
             yield
-        except KeyboardInterrupt:
-            self._study._interrupted = True
         finally:
             if ours:
                 signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def all(self, parallel: int) -> None:
-        self.draw()
-        if parallel == 1:
-            return self._slot()
-        threads = [threading.Thread(target=self._thread, daemon=True) for _ in range(parallel)]
+        threads = [threading.Thread(target=self._thread, daemon=True) for _ in range(parallel)] if parallel > 1 else []
         try:
+            self._training = True
+            self.draw()
             for thread in threads:
                 thread.start()
+            if not threads:
+                self._slot()
             while any(thread.is_alive() for thread in threads) and not self._study._interrupted:
-                with self._change:
-                    self._change.wait(_FRAME / 10)
-        except KeyboardInterrupt:
+                time.sleep(_FRAME / 10)
+            self._training = False
+        except BaseException as error:  # Lightning, for one, turns Ctrl-C into SystemExit
+            self._training = False
+            if not isinstance(error, KeyboardInterrupt) and not self._study._interrupted:
+                self._fault = error
             self._study._interrupted = True
         deadline = time.monotonic() + _GRACE
         for thread in filter(threading.Thread.is_alive, threads):
@@ -149,7 +160,7 @@ class _Run:
             value: Any = self._function(trial)
             if not self._study._interrupted:
                 self._study.tell(trial, value)
-        except (Exception, SystemExit, Stopped) as error:
+        except (Exception, Stopped) as error:
             if self._study._interrupted:
                 return
             self._study.tell(trial, error=error)

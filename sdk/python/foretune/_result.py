@@ -59,8 +59,11 @@ class Result:
 
     trials: list[Record]
     best: Record | None
+    interrupted: bool
+    """Whether Ctrl-C ended optimize."""
 
-    def __init__(self, folder: Path, space: Space, kept: bool) -> None:
+    def __init__(self, folder: Path, space: Space, kept: bool, interrupted: bool) -> None:
+        self.interrupted = interrupted
         self._name, self._journal = folder.name, (folder / JOURNAL).read_bytes()
         self._copy: Path | None = None
         self.trials, self.best = [], None

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 from collections.abc import Iterable, Mapping
+from numbers import Number
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from foretune._client import plain
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+_LONGEST = 1000  # characters of a value that the journal records; a larger one, such as a dataset, gets a label
 
 
 class Options(TypedDict, total=False):
@@ -72,18 +76,18 @@ class Const(Parameter):
 
 def listed(values: Iterable[Any], **options: Unpack[Options]) -> Parameter:
     """Return an Ordinal if the values are all numbers, and otherwise a Choice. Repeats are dropped."""
-    values = list({id(value): value for value in values}.values())
-    if all(type(wire(value)) in (int, float) for value in values):
-        return Ordinal(sorted(set(values)), **options)
+    values = list({_key(wire(v)) if isinstance(v, (str, Number)) else id(v): v for v in values}.values())
+    if all(type(wire(value)) in (int, float) for value in values) and len(set(values)) == len(values):
+        return Ordinal(sorted(values), **options)
     return Choice(values, **options)
 
 
 def wire(value: Any) -> Any:
     """Return a value as JSON gives it back, or else a label that is the same in every run."""
-    try:
-        return json.loads(json.dumps(value, default=plain, allow_nan=False))
-    except (TypeError, ValueError):
-        return getattr(value, "__qualname__", None) or repr(value).partition(" at 0x")[0].lstrip("<")
+    with contextlib.suppress(TypeError, ValueError):
+        if len(text := json.dumps(value, default=plain, allow_nan=False)) <= _LONGEST or isinstance(value, str):
+            return json.loads(text)
+    return getattr(value, "__qualname__", None) or repr(value).partition(" at 0x")[0].lstrip("<")[:_LONGEST]
 
 
 def _key(wired: Any) -> str:
@@ -97,26 +101,34 @@ class Space:
         self._values: dict[str, dict[str, Any]] = {}  # by name, then by the key of what is sent
         self.parameters: dict[str, Any] = {}
         for name, parameter in parameters.items():
-            p = self.parameters[name] = dict(parameter) if isinstance(parameter, Mapping) else wire(parameter)
-            if isinstance(p, dict) and isinstance(p.get("values"), list):
+            if not isinstance(parameter, Mapping):
+                raise TypeError(f"parameter {name!r} is {parameter!r:.80}; use foretune.Float, Int, Choice or Const")
+            p = self.parameters[name] = dict(parameter)
+            if isinstance(p.get("values"), list):
                 p["values"] = [self._enter(name, value) for value in p["values"]]
-            elif isinstance(p, dict) and "value" in p:
+            elif "value" in p:
                 p["value"] = self._enter(name, p["value"])
         for name, p in self.parameters.items():
-            if isinstance(p, dict) and "guess" in p:
+            if "guess" in p:
                 p["guess"] = self._encode(name, p["guess"])
-            if isinstance(p, dict) and isinstance(p.get("when"), Mapping):
-                p["when"] = {
-                    parent: [self._encode(parent, v) for v in (values if isinstance(values, list) else [values])]
-                    for parent, values in p["when"].items()
-                }
+            if isinstance(p.get("when"), Mapping):
+                p["when"] = {parent: self._condition(parent, values) for parent, values in p["when"].items()}
 
     def _enter(self, name: str, value: object) -> Any:
         known, wired = self._values.setdefault(name, {}), wire(value)
+        if type(wired) in (int, float) and float(wired).is_integer():  # to the binary, 1 and 1.0 are one value
+            twin = float(wired) if isinstance(wired, int) else int(wired)
+            wired = repr(wired) if _key(twin) in known else wired
         if _key(wired) in known and isinstance(wired, str) and not isinstance(value, str):  # such as two lambdas
             wired = f"{wired} #{len(known) + 1}"
         known[_key(wired)] = value
         return wired
+
+    def _condition(self, parent: str, values: Any) -> list[Any]:
+        one = not isinstance(values, (list, tuple, set)) or (
+            isinstance(values, tuple) and _key(wire(values)) in self._values.get(parent, {})
+        )
+        return [self._encode(parent, value) for value in ([values] if one else values)]
 
     def _encode(self, name: str, value: object) -> Any:
         key = next((key for key, known in self._values.get(name, {}).items() if known is value), None)

@@ -19,6 +19,8 @@ from foretune._trial import EarlyStop, Stopped, Trial, as_float, refuse_other_ra
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+_ERROR = 1 << 16  # characters that are sent of each end of a long failure; the journal keeps fewer
+
 
 class Settings(TypedDict, total=False):
     """The keys of a study file, with those of its budget and its metric brought to the top."""
@@ -49,7 +51,7 @@ def _study_file(space: Space, settings: dict[str, Any]) -> dict[str, Any]:
         metric = {"name": metric}
     settings["metric"] = {**metric, **{key: settings.pop(key) for key in ("goal", "summary") if key in settings}}
     budget = {key: settings.pop(key) for key in ("trials", "cost", "time") if key in settings}
-    settings.setdefault("budget", {}).update(budget, **({"time": duration(budget["time"])} if "time" in budget else {}))
+    settings["budget"] = {**budget, "time": duration(budget.get("time"))}
     if isinstance(steps := settings.get("steps"), str) and steps in space.parameters:
         settings["steps"] = f"${{{steps}}}"
     first, earlier = settings.get("first", []), settings.get("start_from", [])
@@ -67,10 +69,12 @@ class Study:
     ) -> None:
         """Begin a study, or resume the one in dir. A resume compares inputs: digests of what results depend on."""
         refuse_other_ranks()
+        if unknown := settings.keys() - Settings.__annotations__.keys():
+            raise TypeError(f"there is no setting {min(unknown)!r}; use {', '.join(Settings.__annotations__)}")
         given = {key: value for key, value in settings.items() if value is not None}
         folder: Any = given.pop("dir", None)
         self._space, self._kept = Space(space), folder is not None
-        self._folder = Path(folder).absolute() if self._kept else scratch(self, "study")
+        self._folder = Path(folder).expanduser().absolute() if self._kept else scratch(self, "study")
         opening = {
             "dir": self._folder,
             "scratch": not self._kept,
@@ -122,7 +126,7 @@ class Study:
 
     def result(self) -> Result:
         """Return the study as it is now, also once it is closed."""
-        return Result(self._folder, self._space, self._kept)
+        return Result(self._folder, self._space, self._kept, self._interrupted)
 
     def close(self) -> None:
         """End the study's process. Trials that are running are interrupted, and a resume runs them again."""
@@ -142,7 +146,7 @@ def _outcome(loss: SupportsFloat | None, error: BaseException | str | None) -> d
         lines = traceback.format_exception(type(error), error, error.__traceback__)
         error = f"{type(error).__name__}: {error}\n{''.join(lines)}"
     if error is not None:
-        return {"error": error}
+        return {"error": error if len(error) < 2 * _ERROR else f"{error[:_ERROR]}\n…\n{error[-_ERROR:]}"}
     return {} if loss is None else {"loss": as_float(loss, "the loss")}
 
 

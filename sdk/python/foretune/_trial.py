@@ -102,8 +102,18 @@ class Trial:
             self._host.send(started_unix_nanos=time.time_ns())
 
 
-current: ContextVar[Trial | None] = ContextVar("trial", default=None)
-"""The trial whose function this thread is running, for the frameworks' callbacks."""
+@dataclass
+class Training:
+    """How far the frameworks' callbacks have come in one run of a trial."""
+
+    trial: Trial | None  # None in a command
+    before: int = 0  # the steps of earlier fits
+    step: int = 0  # the latest of this fit
+    stopped: bool = False
+
+
+current: ContextVar[Training | None] = ContextVar("training", default=None)
+"""That of the trial whose function this thread is running."""
 
 SEVERAL_DEVICES = (
     "training on several devices starts a process for each, which foretune.optimize and a plugin cannot do. "
@@ -120,6 +130,8 @@ def refuse_other_ranks() -> None:
 
 def as_float(value: object, what: str) -> float:
     """Convert any number, such as a NumPy scalar or a tensor with one element."""
+    if getattr(value, "size", None) == 1 and hasattr(value, "item"):  # NumPy converts only arrays with no axes
+        value = value.item()
     if not isinstance(value, SupportsFloat):
         raise TypeError(f"{what} must be a number, not the {type(value).__name__} {value!r:.80}")
     return float(value)

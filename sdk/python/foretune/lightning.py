@@ -16,25 +16,24 @@ else:
 
 
 class Callback(Base):
-    """Reports a logged metric for each epoch, after validation if there is any, and stops fitting when told to."""
+    """Reports a logged metric at the end of each epoch, or of each validated one, and stops fitting when told to."""
 
     def __init__(self, monitor: str = "val_loss") -> None:
         self.monitor = monitor
-        self._in_process = current.get() is not None
+        self._in_process, self._validated = current.get() is not None, False
 
     def on_fit_start(self, trainer: Any, _module: Any) -> None:
-        if trainer.world_size > 1 and self._in_process:
+        if trainer.world_size > 1 and (self._in_process or current.get()):
             raise RuntimeError(SEVERAL_DEVICES)
 
-    def on_validation_end(self, trainer: Any, _module: Any) -> None:
-        if trainer.state.fn == "fit" and not trainer.sanity_checking:
-            self._report(trainer)
+    def on_train_epoch_start(self, _trainer: Any, _module: Any) -> None:
+        self._validated = False
+
+    def on_validation_end(self, _trainer: Any, _module: Any) -> None:
+        self._validated = True
 
     def on_train_epoch_end(self, trainer: Any, _module: Any) -> None:
-        if not trainer.enable_validation:
-            self._report(trainer)
-
-    def _report(self, trainer: Any) -> None:
-        metrics = trainer.callback_metrics  # every rank takes part in gathering them
-        if trainer.is_global_zero and report(trainer.current_epoch + 1, metrics, self.monitor):
-            trainer.should_stop = True
+        if self._validated or not trainer.enable_validation:
+            metrics = trainer.callback_metrics  # every rank takes part in gathering them
+            if trainer.is_global_zero and report(trainer.current_epoch + 1, metrics, self.monitor):
+                trainer.should_stop = True

@@ -42,7 +42,7 @@ class Sampler(optuna.samplers.BaseSampler):
         self._trials = trials
         self._seed = random.SystemRandom().randrange(2**31) if seed is None else seed
         self._random = optuna.samplers.RandomSampler(self._seed)
-        self._lock = threading.RLock()
+        self._lock, self._pruning = threading.RLock(), False
         self._forget(None)
 
     def _forget(self, owner: object) -> None:
@@ -50,7 +50,8 @@ class Sampler(optuna.samplers.BaseSampler):
         self._study: Study | None = None
         self._settings: dict[str, Any] = {}  # with which it was opened
         self._told: set[int] = set()  # the numbers of the Optuna trials that it knows
-        self._own: set[int] = set()  # those that this sampler has been asked about
+        self._own: dict[int, set[str]] = {}  # the parameters of each that this sampler has been asked about
+        self._fixed: set[tuple[str, str]] = set()  # the names and values that something else has given them
         self._proposals: dict[int, _Proposal] = {}  # of the trials that are running
         self._meant: dict[int, dict[str, Any]] = {}  # what was proposed, for those that have followed it
 
@@ -75,7 +76,7 @@ class Sampler(optuna.samplers.BaseSampler):
                 self._forget(owner)
             if trial.number not in self._own:
                 self._propose(study, trial.number)
-                self._own.add(trial.number)
+            self._own.setdefault(trial.number, set()).add(param_name)
             proposal = self._proposals.get(trial.number)
             params = proposal.trial.params if proposal else {}
             if trial.number == 0:  # foretune's first trial needs no result, so the parameters so far are enough
@@ -91,13 +92,13 @@ class Sampler(optuna.samplers.BaseSampler):
         finished = [t for t in study.get_trials(deepcopy=False, states=_FINISHED) if t.params]
         if not finished:
             return
-        settings: dict[str, Any] = {"space": _space(finished, self._own), "goal": study.direction.name.lower()}
-        if isinstance(study.pruner, Pruner) or any(t.state == TrialState.PRUNED for t in finished):
+        settings: dict[str, Any] = {"space": _space(finished, set(self._own)), "goal": study.direction.name.lower()}
+        if self._pruning or isinstance(study.pruner, Pruner) or any(t.state == TrialState.PRUNED for t in finished):
             lengths = [len(t.intermediate_values) for t in finished if t.state == TrialState.COMPLETE]
             settings["steps"] = max(lengths, default=0) or None
         for anew in (settings != self._settings, True):  # the second time, for a budget that has run out
             if anew or self._study is None:
-                self._open(settings)
+                self._open(settings, number)
             assert self._study
             for t in finished:
                 if t.number not in self._told:
@@ -107,12 +108,12 @@ class Sampler(optuna.samplers.BaseSampler):
                 self._proposals[number] = _Proposal(self._study, trial)
                 return
 
-    def _open(self, settings: dict[str, Any]) -> None:
+    def _open(self, settings: dict[str, Any], number: int) -> None:
         if self._study:
             self._study.close()
         left = self._trials - len(self._own) % self._trials
-        # A study that is opened anew must not repeat the draws of the one before.
-        self._study = Study(trials=left, seed=self._seed + max(len(self._own) - 1, 0), **settings)
+        # A study that is opened anew must not repeat the draws of the one before, nor those of another worker.
+        self._study = Study(trials=left, seed=self._seed + max(number - 1, 0), **settings)
         self._settings, self._told = settings, set()
 
     def _followed(self, trial: FrozenTrial) -> _Proposal | None:
@@ -121,8 +122,12 @@ class Sampler(optuna.samplers.BaseSampler):
         if not p or p.study is not self._study:
             return None
         # A value that was moved into its range counts as the proposal, so the planner learns where that leads.
+        # So does one that is fixed, as by PartialFixedSampler, or the same proposal would come again and again.
+        free = {
+            name: d for name, d in trial.distributions.items() if (name, repr(trial.params[name])) not in self._fixed
+        }
         with contextlib.suppress(KeyError, ValueError, TypeError):
-            if all(_nearest(p.trial.params[name], d) == trial.params[name] for name, d in trial.distributions.items()):
+            if all(_nearest(p.trial.params[name], d) == trial.params[name] for name, d in free.items()):
                 return p
         return None
 
@@ -145,7 +150,8 @@ class Sampler(optuna.samplers.BaseSampler):
             # A trial that is told to stop, and goes on to its end, has a result that must count.
             if followed and self._report(trial) and state == TrialState.COMPLETE:
                 followed = None
-            proposal = self._proposals.pop(trial.number, None)
+            proposal, asked = self._proposals.pop(trial.number, None), self._own.get(trial.number, trial.params)
+            self._fixed.update((name, repr(value)) for name, value in trial.params.items() if name not in asked)
             if followed:
                 self._told.add(trial.number)
                 self._meant[trial.number] = followed.trial.params
@@ -162,9 +168,11 @@ class Pruner(optuna.pruners.BasePruner):
     """Stops the trials that foretune would. It needs foretune's Sampler, and takes a trial's length from the first."""
 
     def prune(self, study: optuna.Study, trial: FrozenTrial) -> bool:
-        if not isinstance(study.sampler, Sampler):
+        sampler = getattr(study.sampler, "_base_sampler", study.sampler)  # of a PartialFixedSampler
+        if not isinstance(sampler, Sampler):
             raise TypeError("foretune's Pruner needs its Sampler: pass both to create_study")
-        return study.sampler._report(trial)
+        sampler._pruning = True
+        return sampler._report(trial)
 
 
 def _declare(distributions: list[Any]) -> Parameter:
@@ -189,7 +197,7 @@ def _space(trials: list[FrozenTrial], own: set[int]) -> dict[str, Parameter]:
         lacking = [t for t in trials if name not in t.params and t.state == TrialState.COMPLETE]
         for parent, p in space.items() if lacking else ():
             if (p["type"] != "float" or p["step"]) and all(_allows(p, t.params.get(parent, space)) for t in having):
-                values = list(dict.fromkeys(t.params[parent] for t in having))
+                values = list({repr(t.params[parent]): t.params[parent] for t in having}.values())
                 if not any(parent in t.params and t.params[parent] in values for t in lacking):
                     parameter["when"] = {parent: values}
                     break

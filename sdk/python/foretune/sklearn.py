@@ -12,6 +12,7 @@ from typing import Any, Callable
 import numpy as np
 from joblib import effective_n_jobs  # type: ignore[import-untyped,unused-ignore]
 from scipy.stats import rankdata
+from sklearn import config_context, get_config
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import check_cv
@@ -89,6 +90,7 @@ class SearchCV(BaseSearchCV):
         )
         random = check_random_state(self.random_state)
         space, decode = _space(self.param_distributions, random)
+        config = get_config()  # each thread has its own
         folds: dict[int, list[dict[str, float]]] = {}
 
         def train(trial: Trial) -> None:
@@ -99,7 +101,8 @@ class SearchCV(BaseSearchCV):
                 raise _Raise from error
             for split in splits[len(done) :]:
                 try:
-                    done.append(self._fold(estimator, X, y, split, scorers, routed))
+                    with config_context(**config):
+                        done.append(self._fold(estimator, X, y, split, scorers, routed))
                 except Exception as error:
                     if self.error_score == "raise":
                         raise _Raise from error
@@ -126,6 +129,8 @@ class SearchCV(BaseSearchCV):
             if not error.result or not any(t.eligible for t in error.result.trials):
                 raise ValueError(str(error)) from error.__cause__
             self.result_ = error.result
+        if self.result_.interrupted:  # a search that is cut short must not pass for a whole one
+            raise KeyboardInterrupt
         trials = [t for t in self.result_.trials if t.state != "running"]
         if failed := [t for t in trials if t.error]:
             message = f"{len(failed)} of {len(trials)} configurations failed. The last with {failed[-1].error}"
@@ -167,13 +172,9 @@ class SearchCV(BaseSearchCV):
     def _goal(self, fold: Mapping[str, float]) -> str:
         """Return the name of the score that is searched for."""
         names = [name.removeprefix("test_") for name in fold if name.startswith("test_")]
-        if len(names) > 1 and self.refit not in names:
-            raise _Raise from ValueError(f"set refit to the one of {names} that the search is to maximise")
-        return str(self.refit) if len(names) > 1 else names[0]
+        return str(self.refit) if self.refit in names else names[0]
 
     def _tabulate(self, trials: list[Record], params: list[dict[str, Any]], folds: list[Any]) -> None:
-        if not any(t.eligible for t in trials):
-            raise KeyboardInterrupt  # nothing else ends a study with no result
         results: dict[str, Any] = {"params": params, "state": np.array([t.state for t in trials])}
         for name in dict.fromkeys(name for p in params for name in p):
             results[f"param_{name}"] = column = np.ma.masked_all(len(params), dtype=object)
@@ -200,7 +201,9 @@ class SearchCV(BaseSearchCV):
         goal = self._goal(sample)
         self.cv_results_, self.multimetric_ = results, goal != "score"
         if callable(self.refit):
-            self.best_index_ = self.refit(results)
+            rows = np.flatnonzero([t.eligible for t in trials])  # the others' NaN would win an argmax
+            columns = {name: column[rows] for name, column in results.items() if name != "params"}
+            self.best_index_ = int(rows[self.refit({**columns, "params": [params[row] for row in rows]})])
         else:
             self.best_index_ = int(results[f"rank_test_{goal}"].argmin())
             self.best_score_ = results[f"mean_test_{goal}"][self.best_index_]

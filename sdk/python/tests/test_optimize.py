@@ -1,3 +1,4 @@
+import functools
 import gc
 import json
 import math
@@ -17,6 +18,7 @@ import pytest
 
 import foretune
 from foretune import Choice, Const, Float, Int
+from foretune._callback import report
 
 LINE = {"x": Float(0, 1)}
 
@@ -55,7 +57,20 @@ def test_the_result_holds_what_the_function_gave():
 
 
 def test_a_choice_gives_back_the_very_objects(tmp_path):
-    objects = [(64, 32), np.tanh, lambda: 1, lambda: 2, None, math.nan, "é😀", np.int64(7), True]
+    objects = [
+        (64, 32),
+        np.tanh,
+        lambda: 1,
+        lambda: 2,
+        None,
+        math.nan,
+        "é😀",
+        np.int64(7),
+        True,
+        1,
+        1.0,
+        np.zeros((900, 900)),
+    ]
     space = {"o": Choice(objects, guess=objects[3]), "k": Const(Path), "t": Int(0, 1, when={"o": objects[0]})}
     result = optimize(lambda trial: trial.number, space, trials=30, dir=tmp_path)
     assert {id(t.params["o"]) for t in result.trials} == set(map(id, objects))
@@ -91,7 +106,9 @@ def test_the_best_steps_metrics_are_kept_and_a_wait_is_free():
 
 def test_an_exception_fails_its_trial_and_keeps_its_traceback(capsys):
     def train(trial, x):
-        return {2: lambda: 1 / 0, 3: sys.exit, 4: lambda: "text", 5: lambda: None}.get(trial.number, lambda: x)()
+        return {2: lambda: 1 / 0, 3: lambda: int("x" * 3_000_000), 4: lambda: "text", 5: lambda: None}.get(
+            trial.number, lambda: x
+        )()
 
     trials = optimize(train, progress=True).trials
     assert [t.state for t in trials[:6]] == ["complete", "failed", "failed", "failed", "failed", "complete"]
@@ -109,9 +126,7 @@ def test_an_exception_fails_its_trial_and_keeps_its_traceback(capsys):
     ("space", "settings", "words"),
     [
         ({"x": Float(2, 1)}, {}, '^parameter "x": min 2 is above max 1'),
-        ({"x": (0, 1)}, {}, "^parameters.x: want"),
         ({"x": Choice("abc")}, {}, "^parameters.x.values: want"),
-        (LINE, {"trails": 3}, "trails"),
         (LINE, {"trials": None}, "budget is empty"),
         (LINE, {"metric": "accuracy"}, "goal"),
         (LINE, {"resume": "yes"}, "retune"),
@@ -122,6 +137,47 @@ def test_mistakes_are_named_by_the_binary(space, settings, words, capsys):
     with pytest.raises(foretune.Error, match=words):
         optimize(space=space, **settings)
     assert not children() and not capsys.readouterr().err
+
+
+def test_mistakes_in_the_call():
+    with pytest.raises(TypeError, match="Choice"):
+        optimize(space={"x": [0, 1]})
+    with pytest.raises(TypeError, match="'n_trials'; use trials"):
+        optimize(n_trials=3)
+
+
+def test_an_exit_ends_the_study_and_fails_no_trial(tmp_path):
+    with pytest.raises(SystemExit):
+        optimize(lambda trial, x: sys.exit(143) if trial.number == 2 else np.array([x]), dir=tmp_path)
+    assert [t.state for t in optimize(dir=tmp_path, resume="anyway", trials=2).trials] == ["complete"] * 2
+
+
+def test_a_resume_notices_another_callable(tmp_path):
+    class Scaled:
+        def __call__(self, trial, by=1):
+            return by * trial.params["x"]
+
+    optimize(functools.partial(Scaled(), by=1), dir=tmp_path, trials=2)
+    optimize(functools.partial(Scaled(), by=1), dir=tmp_path, trials=3)
+    with pytest.raises(foretune.Error, match="has changed"):
+        optimize(functools.partial(Scaled(), by=2), dir=tmp_path)
+
+
+def test_a_callback_counts_on_over_fits_and_insists_on_a_stop():
+    def two_fits(trial, x):
+        for step, loss in [(1, 4), (2, 3), (3, 2), (1, 1)]:
+            report(step, {"loss": loss}, None)
+
+    assert [(t.step, t.loss) for t in optimize(two_fits, trials=1).trials] == [(4, 1)]
+    epochs = []
+
+    def deaf(trial, x):
+        for step in range(1, 21):
+            epochs.append(step)
+            report(step, {"loss": bowl(trial, x) + 1 / step}, None)
+
+    trials = optimize(deaf, steps=20).trials
+    assert len(trials) > 8 and len(epochs) <= 8 * 20 + 2 * len(trials)
 
 
 def test_a_folder_resumes_and_notices_an_edit(tmp_path):

@@ -74,7 +74,9 @@ def test_a_study_that_has_trials_and_one_that_outruns_its_budget(tmp_path):
     old = optuna.create_study(storage=storage, study_name="s", sampler=optuna.samplers.RandomSampler(0))
     old.optimize(objective, n_trials=25)
     before = old.best_params
-    earlier = foretune.optimize(lambda t, **p: loss(**p), SPACE, trials=1, start_from=storage, progress=False)
+    earlier = foretune.optimize(
+        lambda t, **p: loss(**p), SPACE, trials=1, start_from=f"{storage}?timeout=9#s", progress=False
+    )
     assert earlier.best.params == pytest.approx(before)
 
     study = optuna.load_study(storage=storage, study_name="s", sampler=pickle.loads(pickle.dumps(Sampler(2, seed=0))))
@@ -99,3 +101,20 @@ def test_pruning(pruner):
     study = run(curve, 30, pruner=pruner)
     assert len(study.get_trials(states=[TrialState.PRUNED])) >= 5 and study.best_value < 0.1
     assert sum(len(t.intermediate_values) for t in study.trials) < 0.8 * 30 * 20
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_wrapped_samplers_and_pruners_and_list_choices():
+    def curve(trial):
+        sizes = trial.suggest_categorical("sizes", [[1], [1, 2]])
+        final = objective(trial) + (trial.suggest_float("b", 0, 1) if len(sizes) > 1 else 0)
+        for epoch in range(20):
+            trial.report(final + epoch / 100, epoch)
+            if trial.should_prune():
+                raise optuna.TrialPruned
+        return final + 0.19
+
+    sampler = optuna.samplers.PartialFixedSampler({"layers": 3}, Sampler(25, seed=1))
+    study = optuna.create_study(sampler=sampler, pruner=optuna.pruners.PatientPruner(Pruner(), 1))
+    study.optimize(curve, n_trials=25)
+    assert len({t.params["lr"] for t in study.trials}) > 12 and study.get_trials(states=[TrialState.PRUNED])

@@ -1,4 +1,5 @@
 import pickle
+import signal
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import foretune
@@ -81,8 +83,8 @@ def test_groups_weights_and_several_scores():
         if "time" not in name and "param" not in name:
             assert search.cv_results_[name] == pytest.approx(column), name
     assert search.score(X, Y) == pytest.approx(theirs.score(X, Y))
-    with pytest.raises(ValueError, match="set refit"):
-        SearchCV(Ridge(), {"alpha": [1]}, refit=False, **options).fit(X, Y, groups=groups)
+    with pytest.raises(ValueError, match="refit must be set"):
+        SearchCV(Ridge(), {"alpha": [1]}, refit=True, **options).fit(X, Y, groups=groups)
 
 
 def test_failures():
@@ -92,3 +94,24 @@ def test_failures():
         SearchCV(Ridge(), {"alpha": [-1, -2]}).fit(X, Y)
     with pytest.raises(ValueError, match="Invalid parameter 'alhpa'"):
         SearchCV(Ridge(), {"alhpa": [1, 2]}).fit(X, Y)
+
+
+def test_one_is_not_one_point_zero_and_a_callable_refit_sees_complete_rows():
+    space = {"max_features": [1, 1.0], "criterion": np.array(["gini", "gini", "entropy"])}
+    search = SearchCV(DecisionTreeClassifier(random_state=0), space, cv=2).fit(X, Y)
+    assert sorted(repr(p["max_features"]) for p in search.cv_results_["params"]) == ["1", "1", "1.0", "1.0"]
+
+    space = {"C": stats.loguniform(1e-3, 1e3), "gamma": stats.loguniform(1e-6, 1)}
+    search = SearchCV(SVC(), space, refit=lambda r: np.argmax(r["mean_test_score"]), random_state=0).fit(X, Y)
+    assert "stopped" in search.cv_results_["state"]
+    assert search.best_index_ == np.nanargmax(search.cv_results_["mean_test_score"])
+
+
+def test_ctrl_c_passes_through():
+    scores = iter([0.1, 0.2, 0.3])
+
+    def score(*_):
+        return next(scores, None) or signal.raise_signal(signal.SIGINT)
+
+    with pytest.raises(KeyboardInterrupt):
+        SearchCV(Ridge(), {"alpha": [1, 2, 3]}, cv=2, scoring=score).fit(X, Y)

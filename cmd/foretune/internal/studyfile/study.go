@@ -185,6 +185,12 @@ func readBounds(n *node) map[string]tuner.Bound {
 // readEarlier reads the path of a study to start from, which may be written as Optuna's storage.
 func (f *File) readEarlier(n *node) string {
 	path, isSQLite := strings.CutPrefix(n.text(), "sqlite:///")
+	if before, options, found := strings.Cut(path, "?"); isSQLite && found { // SQLAlchemy's options
+		_, name, named := strings.Cut(options, "#")
+		if path = before; named {
+			path += "#" + name
+		}
+	}
 	if !isSQLite && strings.Contains(path, "://") { // it may hold a password, so it is not shown
 		n.failf("of Optuna's databases, only sqlite:///NAME.db is read; copy the study to one with optuna.copy_study")
 	}
