@@ -32,7 +32,7 @@ def output(*arguments: str) -> str:
     done = subprocess.run([PATH, *arguments], stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", **APART)
     if done.returncode:
         raise Error(done.stderr.strip().removeprefix("foretune: "))
-    return done.stdout
+    return str(done.stdout)
 
 
 def main() -> None:
