@@ -18,7 +18,7 @@ from foretune._client import say
 from foretune._function import Function
 from foretune._result import Result
 from foretune._study import Settings, Study
-from foretune._trial import Stopped, Trial
+from foretune._trial import Stopped, Trial, as_float
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -157,17 +157,23 @@ class _Run:
 
     def _train(self, trial: Trial) -> None:
         try:
-            value: Any = self._function(trial)
-            if not self._study._interrupted:
-                self._study.tell(trial, value)
+            value = self._function(trial)
+            loss = None if value is None else as_float(value, "the value that the training function returns")
+            if loss is None and not self._study._interrupted:
+                self._study.tell(trial)  # which is refused if it has reported nothing
         except (Exception, Stopped) as error:
-            if self._study._interrupted:
-                return
-            self._study.tell(trial, error=error)
-            if not isinstance(error, Stopped):
-                self.failure = error
-                if self._progress:
-                    say(f"Trial {trial.number} failed: {type(error).__name__}: {error}")
+            if not self._study._interrupted:
+                self._fail(trial, error)
+        else:
+            if loss is not None and not self._study._interrupted:
+                self._study.tell(trial, loss)  # an error here, such as a full disk, is not the trial's
+
+    def _fail(self, trial: Trial, error: BaseException) -> None:
+        self._study.tell(trial, error=error)
+        if not isinstance(error, Stopped):
+            self.failure = error
+            if self._progress:
+                say(f"Trial {trial.number} failed: {type(error).__name__}: {error}")
 
     def draw(self, last: bool = False) -> None:
         if not (last and self._progress or self._animated and time.monotonic() > self._drawn + _FRAME):
