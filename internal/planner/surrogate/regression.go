@@ -72,8 +72,9 @@ func (m *Model) residuals(h History, q quantity, b base, most int) gp.Data {
 
 // regress models a quantity. It returns nil if no trial has a finite value.
 func (m *Model) regress(name string, h, settled History, q quantity, b base) *regression {
-	if stat.Variance(m.residuals(h, q, noBase, MostKnown/2).Y, nil) <= stat.Variance(m.residuals(h, q, b, MostKnown/2).Y, nil) {
-		name, b = name+" alone", noBase // the study's own values have overruled it, or it is flat
+	all := m.residuals(h, q, b, MostKnown/2)
+	if alone := m.residuals(h, q, noBase, MostKnown/2); stat.Variance(alone.Y, nil) <= stat.Variance(all.Y, nil) {
+		name, b, all = name+" alone", noBase, alone // the study's own values have overruled it, or it is flat
 	}
 	models := m.fit(name, settled, func(h History, seed uint64) []gp.Model {
 		if data := m.residuals(h, q, b, mostFitted/2); len(data.X) > 0 {
@@ -81,7 +82,7 @@ func (m *Model) regress(name string, h, settled History, q quantity, b base) *re
 		}
 		return nil
 	})
-	if all := m.residuals(h, q, b, MostKnown/2); models != nil && len(all.X) > 0 {
+	if models != nil && len(all.X) > 0 {
 		return &regression{b, given(models, all)}
 	}
 	return nil
